@@ -1,0 +1,1 @@
+//! The supervision tree. Messages come in, the domain decides, the journal records, then effects run.

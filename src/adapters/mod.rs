@@ -1,0 +1,3 @@
+//! The outside world: agent apps, git, processes, files and the database.
+
+pub mod home;

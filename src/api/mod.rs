@@ -1,0 +1,3 @@
+//! One HTTP API, served on the daemon's socket.
+
+pub mod wire;

@@ -1,0 +1,81 @@
+//! The bodies of requests and responses that are not the domain's own views.
+
+use crate::domain::{
+    environment::Environment,
+    ids::{GoalId, PartId, StepId},
+    status::{Progress, Status},
+};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// `GET /goals`: newest first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct GoalsQuery {
+    /// Only the goals of the folder that holds this directory.
+    pub directory: Option<PathBuf>,
+    /// Only goals that are not completed.
+    #[serde(default)]
+    pub unfinished: bool,
+    /// Only goals older than this one.
+    pub before: Option<GoalId>,
+    pub limit: Option<usize>,
+}
+
+/// `GET /goal`: the status of the goal that a prefix names, or of the directory's one likely goal.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GoalQuery {
+    pub directory: PathBuf,
+    pub prefix: Option<String>,
+}
+
+/// `POST /goals/{id}/resume`, `/land` and `/attach`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FromShell {
+    pub environment: Environment,
+}
+
+/// `POST /goals/{id}/say`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Say {
+    pub text: String,
+}
+
+/// `POST /cards/{id}/answer`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    /// A number or a key; for a question, the user's own words too.
+    pub answer: String,
+    pub text: Option<String>,
+}
+
+/// `GET /goals/{id}/events`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct EventsQuery {
+    /// The last `seq` that the client has seen.
+    #[serde(default)]
+    pub after: u64,
+}
+
+/// One server-sent event. Each batch of progress is followed by the status as it then stands, without parts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Update {
+    Progress(Progress),
+    Status(Box<Status>),
+}
+
+/// An element of `GET /goals/{id}/steps`, oldest first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StepEntry {
+    pub id: StepId,
+    pub part: Option<PartId>,
+    /// Such as "worker, try 2" or "check".
+    pub label: String,
+}
+
+/// The body of every failed request. Status 4xx is a refusal, 5xx a fault.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Problem {
+    pub reason: String,
+    pub fix: Option<String>,
+}

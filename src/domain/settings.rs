@@ -1,0 +1,194 @@
+//! What the user can configure. A goal keeps the settings that it started with.
+
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The agent for every role that `roles` does not name. Unset means the first ready app.
+    pub agent: Option<String>,
+    pub deliver: Deliver,
+    /// Prepares a copy. Unset means detected; empty means none.
+    pub setup: Option<String>,
+    pub teardown: Option<String>,
+    /// Ignored files to put into each copy, as in `.worktreeinclude`.
+    pub include: Vec<String>,
+    /// Where secret variables come from after the daemon has restarted.
+    pub env_file: Option<PathBuf>,
+    pub keep_awake: bool,
+    pub auto_drive_observer_cadence: u32,
+    pub auto_drive_use_chat_model: bool,
+    pub auto_drive: AutoDrive,
+    pub agents: BTreeMap<String, Agent>,
+    pub roles: BTreeMap<String, String>,
+    pub checks: Vec<Check>,
+    pub limits: Limits,
+    pub deny: Deny,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            agent: None,
+            deliver: Deliver::Branch,
+            setup: None,
+            teardown: None,
+            include: Vec::new(),
+            env_file: None,
+            keep_awake: true,
+            auto_drive_observer_cadence: 5,
+            auto_drive_use_chat_model: false,
+            auto_drive: AutoDrive::default(),
+            agents: BTreeMap::new(),
+            roles: BTreeMap::new(),
+            checks: Vec::new(),
+            limits: Limits::default(),
+            deny: Deny::default(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Deliver {
+    Branch,
+    Merge,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AutoDrive {
+    pub review_enabled: bool,
+    pub agents_enabled: bool,
+    pub qa_automation_enabled: bool,
+    pub cross_check_enabled: bool,
+    pub observer_enabled: bool,
+    pub coordinator_routing: bool,
+    pub continue_mode: ContinueMode,
+    /// The Lead's model.
+    pub model: Option<String>,
+    pub model_reasoning_effort: Option<String>,
+    pub auto_resolve_review_attempts: u32,
+}
+
+impl Default for AutoDrive {
+    fn default() -> Self {
+        Self {
+            review_enabled: true,
+            agents_enabled: true,
+            qa_automation_enabled: true,
+            cross_check_enabled: true,
+            observer_enabled: true,
+            coordinator_routing: true,
+            continue_mode: ContinueMode::TenSeconds,
+            model: None,
+            model_reasoning_effort: None,
+            auto_resolve_review_attempts: 5,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ContinueMode {
+    Immediate,
+    TenSeconds,
+    SixtySeconds,
+    Manual,
+}
+
+/// A named configuration of an app.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Agent {
+    pub app: String,
+    /// The program and its first arguments, instead of the app's own on PATH.
+    #[serde(default)]
+    pub command: Vec<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    pub name: String,
+    /// Run by `sh -c` at the copy's root.
+    pub run: String,
+    #[serde(default)]
+    pub when: When,
+    /// Paths that do not concern this check: a result that changes nothing else keeps the earlier verdict.
+    #[serde(default)]
+    pub ignore: Vec<String>,
+    /// Never runs beside another check. Unset means only if a copied env file names a shared database.
+    pub alone: Option<bool>,
+    /// JUnit XML files that the check writes, as a pattern from the copy's root.
+    pub junit: Option<String>,
+}
+
+impl Check {
+    /// A check that is known by its command alone.
+    pub fn of(command: &str) -> Self {
+        Self { name: command.to_owned(), run: command.to_owned(), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum When {
+    #[default]
+    Part,
+    Stage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub goals_per_folder: usize,
+    pub parallel_parts: usize,
+    /// Agent steps at once on this machine.
+    pub agent_steps: usize,
+    /// Checks at once on this machine. Unset means one for each core.
+    pub check_steps: Option<usize>,
+    /// Agent steps that a goal may take before it asks for more.
+    pub steps_per_goal: u32,
+    pub lead_restarts: u32,
+    #[serde(with = "humantime_serde")]
+    pub lead_restart_delay: Duration,
+    #[serde(with = "humantime_serde")]
+    pub step_timeout: Duration,
+    #[serde(with = "humantime_serde")]
+    pub step_silence: Duration,
+    pub copies_per_folder: usize,
+    /// Idle copies are removed while all copies together take more than this.
+    pub copies_disk_mb: u64,
+    /// With less free space than this, goals pause.
+    pub min_free_mb: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            goals_per_folder: 3,
+            parallel_parts: 4,
+            agent_steps: 12,
+            check_steps: None,
+            steps_per_goal: 200,
+            lead_restarts: 3,
+            lead_restart_delay: Duration::from_secs(5),
+            step_timeout: Duration::from_secs(60 * 60),
+            step_silence: Duration::from_secs(15 * 60),
+            copies_per_folder: 16,
+            copies_disk_mb: 50_000,
+            min_free_mb: 500,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Deny {
+    pub commands: Vec<String>,
+    pub paths: Vec<String>,
+}

@@ -1,0 +1,151 @@
+//! What users and their scripts see of a goal. These names are public.
+
+use super::{
+    ids::{GoalId, Oid, PartId},
+    step::Usage,
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub id: GoalId,
+    pub text: String,
+    pub state: GoalState,
+    pub outcome: Option<Outcome>,
+    /// Why nothing moves, in one line.
+    pub waiting_for: Option<String>,
+    /// `None` outside a git repository.
+    pub branch: Option<String>,
+    pub verified: usize,
+    pub total: usize,
+    /// Left out of lists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parts: Option<Vec<PartStatus>>,
+    pub folder: PathBuf,
+    pub base: Oid,
+    /// The goal's newest commit.
+    pub tip: Oid,
+    /// The branch that the goal started from, and lands in.
+    pub target: Option<String>,
+    /// The commit that the target was moved to.
+    pub landed: Option<Oid>,
+    /// The goal's place in its folder's queue, from 1.
+    pub place: Option<usize>,
+    /// Agents and checks at work now.
+    pub running: usize,
+    pub cards: Vec<CardView>,
+    /// The Lead's account of what was done, or the report of a goal that ends `answered`.
+    pub summary: Option<String>,
+    /// Gaps, exclusions, test changes, flaky tests and whatever else the user must know before taking the work.
+    pub notes: Vec<String>,
+    pub usage: Usage,
+    pub agent_steps: u32,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GoalState {
+    Queued,
+    Running,
+    /// Nothing can move without the user.
+    NeedsYou,
+    Paused,
+    Stopped,
+    Completed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Verified,
+    WithGaps,
+    Unchanged,
+    Answered,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PartStatus {
+    pub id: PartId,
+    pub title: String,
+    pub state: PartState,
+    pub lead_says_done: bool,
+    pub commit: Option<Oid>,
+    pub stage: u32,
+    pub after: Vec<PartId>,
+    pub tries: u32,
+    /// The commit that holds its newest work, while that is not on the branch.
+    pub saved: Option<Oid>,
+    /// What it is doing or waiting for, or what its verdict rests on.
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PartState {
+    Waiting,
+    Running,
+    ReadyToVerify,
+    NeedsRepair,
+    Completed,
+    AcceptedWithGap,
+    Excluded,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CardView {
+    /// The goal's id, a dot and a number.
+    pub id: String,
+    pub goal: GoalId,
+    pub kind: CardKind,
+    pub about: String,
+    pub answers: Vec<AnswerView>,
+    pub opened_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CardKind {
+    Question,
+    Exclusion,
+    Retry,
+    FailingTests,
+    SameRequirementFailed,
+    RecordedGap,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AnswerView {
+    pub number: usize,
+    pub key: String,
+    pub label: String,
+    /// What follows this answer.
+    pub then: String,
+}
+
+/// One thing that happened, as `run` and `watch` print it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    /// Grows within a goal, with gaps.
+    pub seq: u64,
+    pub at: Timestamp,
+    pub goal: GoalId,
+    /// Such as `part_landed`.
+    pub event: String,
+    pub part: Option<PartId>,
+    pub tone: Tone,
+    /// May have several lines.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    Plain,
+    Good,
+    Bad,
+    Attention,
+}
