@@ -1,5 +1,9 @@
 //! What the user can configure. A goal keeps the settings that it started with.
 
+mod validation;
+
+pub use validation::Flaw;
+
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
@@ -8,6 +12,7 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 pub struct Settings {
     /// The agent for every role that `roles` does not name. Unset means the first ready app.
     pub agent: Option<String>,
+    pub access: Access,
     pub deliver: Deliver,
     /// Prepares a copy. Unset means detected; empty means none.
     pub setup: Option<String>,
@@ -31,6 +36,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             agent: None,
+            access: Access::Full,
             deliver: Deliver::Branch,
             setup: None,
             teardown: None,
@@ -47,6 +53,13 @@ impl Default for Settings {
             deny: Deny::default(),
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    /// Agents can do whatever the user can.
+    Full,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,6 +115,8 @@ pub enum ContinueMode {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Agent {
+    /// A file may leave it out for an agent that is named after its app.
+    #[serde(default)]
     pub app: String,
     /// The program and its first arguments, instead of the app's own on PATH.
     #[serde(default)]

@@ -1,0 +1,150 @@
+//! One configuration file, judged alone so that a mistake is reported with its line.
+
+use crate::domain::{
+    refusal::Refusal,
+    settings::{Deny, Flaw, Settings},
+};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+use toml::{
+    Table, Value,
+    de::{DeTable, DeValue},
+};
+
+pub struct Layer {
+    file: PathBuf,
+    text: String,
+    /// Only the keys that the file sets, with its paths made absolute.
+    pub table: Table,
+    pub deny: Deny,
+}
+
+impl Layer {
+    /// `None` if there is no such file. Relative paths in it start from `base`.
+    pub fn read(base: &Path, file: &str, home: Option<&Path>) -> Result<Option<Self>, Refusal> {
+        let file = base.join(file);
+        let text = match fs::read_to_string(&file) {
+            Ok(text) => text.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
+                return Ok(None);
+            }
+            Err(error) => {
+                let reason = format!("cannot read {}: {error}", file.display());
+                return Err(Refusal::new(reason, "Save it as a readable file in UTF-8."));
+            }
+        };
+        let mut layer = Self { file, text, table: Table::new(), deny: Deny::default() };
+        layer.table = toml::from_str(&layer.text).map_err(|error| layer.refuse_syntax(&error))?;
+        unavailable(&layer.table).map_err(|flaw| layer.refuse(flaw))?;
+        let settings: Settings =
+            toml::from_str(&layer.text).map_err(|error| layer.refuse_key_or_value(&error))?;
+        settings.check_values().map_err(|flaw| layer.refuse(flaw))?;
+        layer.deny = settings.deny;
+        layer.anchor_paths(base, home);
+        Ok(Some(layer))
+    }
+
+    pub fn sets(&self, key: &[String]) -> bool {
+        self.offsets(key).len() == key.len()
+    }
+
+    pub fn refuse(&self, flaw: Flaw) -> Refusal {
+        self.refusal_at(self.offsets(&flaw.key).pop(), &flaw.refusal.reason, flaw.refusal.fix)
+    }
+
+    fn refuse_syntax(&self, error: &toml::de::Error) -> Refusal {
+        let fix = "Correct that line: the file is TOML, in which text needs quotes.";
+        self.refusal_at(error.span().map(|span| span.start), error.message(), fix.into())
+    }
+
+    /// serde says "what is wrong, expected what is right".
+    fn refuse_key_or_value(&self, error: &toml::de::Error) -> Refusal {
+        let (reason, fix) = match error.message().rsplit_once(", expected ") {
+            Some((reason, "usize" | "u32" | "u64")) => {
+                (reason, "Use a whole number that is not negative.".into())
+            }
+            Some((reason, "a duration")) => {
+                (reason, "Use a time in quotes, such as \"30s\", \"15m\" or \"2h\".".into())
+            }
+            Some((reason, "a sequence")) => (reason, "Use a list, such as [\"a\", \"b\"].".into()),
+            Some((reason, expected)) => (reason, format!("Use {expected}.")),
+            None => (error.message(), "Compare it with docs/configuration.md.".into()),
+        };
+        let reason = reason.replace(" field `", " key `").replace(" variant `", " value `");
+        self.refusal_at(error.span().map(|span| span.start), &reason, fix)
+    }
+
+    fn refusal_at(&self, offset: Option<usize>, reason: &str, fix: String) -> Refusal {
+        let before = self.text.bytes().take(offset.unwrap_or(0));
+        let line = 1 + before.filter(|&byte| byte == b'\n').count();
+        Refusal::new(format!("{}:{line}: {reason}", self.file.display()), fix)
+    }
+
+    /// Where each step of `key` is in the text, for as far as the file has them.
+    fn offsets(&self, key: &[String]) -> Vec<usize> {
+        let root = DeValue::Table(DeTable::parse_recoverable(&self.text).0.into_inner());
+        let descend = |value: &mut &DeValue, step: &String| {
+            let found =
+                value.get(step.as_str()).or_else(|| value.get(step.parse::<usize>().ok()?))?;
+            *value = found.get_ref();
+            Some(found.span().start)
+        };
+        key.iter().scan(&root, descend).collect()
+    }
+
+    fn anchor_paths(&mut self, base: &Path, home: Option<&Path>) {
+        let anchor = |value: &mut Value| {
+            let Value::String(path) = value else { return };
+            let whole = match (path.strip_prefix("~/"), home) {
+                (Some(rest), Some(home)) => home.join(rest),
+                _ => base.join(&path),
+            };
+            *path = whole.components().collect::<PathBuf>().to_string_lossy().into_owned();
+        };
+        self.table.get_mut("env_file").into_iter().for_each(anchor);
+        let agents = self.table.get_mut("agents").and_then(Value::as_table_mut);
+        agents
+            .into_iter()
+            .flatten()
+            .filter_map(|(_, agent)| agent.get_mut("command")?.get_mut(0))
+            // A bare name is looked up on PATH, as a shell would.
+            .filter(|program| program.as_str().is_some_and(|program| program.contains('/')))
+            .for_each(anchor);
+    }
+}
+
+/// Reserved settings that this version cannot honour. Ignoring one would mislead.
+fn unavailable(table: &Table) -> Result<(), Flaw> {
+    let refuse = |key: &[&str], what: &str, fix: &str| {
+        Err(Flaw::new(key, format!("`{what}` is not available in this version"), fix))
+    };
+    for (key, value, fix) in [
+        ("access", "copy", "Use \"full\", inside a container if agents must be confined."),
+        ("deliver", "push", "Use \"branch\" or \"merge\", and push the result yourself."),
+        ("deliver", "pr", "Use \"branch\", and open the pull request yourself."),
+    ] {
+        if table.get(key).and_then(Value::as_str) == Some(value) {
+            return refuse(&[key], &format!("{key} = \"{value}\""), fix);
+        }
+    }
+    for key in ["metrics", "github_account"] {
+        if table.contains_key(key) {
+            return refuse(&[key], key, "Remove it.");
+        }
+    }
+    for (name, agent) in table.get("agents").and_then(Value::as_table).into_iter().flatten() {
+        for key in ["usage_command", "allow_github_writes"] {
+            if agent.get(key).is_some() {
+                return refuse(&["agents", name, key], key, "Remove it.");
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! Settings from their layers: the defaults, the user's file, the folder's file, then flags.
+
+mod layer;
+#[cfg(test)]
+mod tests;
+
+use crate::domain::{
+    environment::Environment,
+    refusal::Refusal,
+    request::Flags,
+    settings::{Agent, Check, Flaw, Settings},
+};
+use indexmap::IndexSet;
+use layer::Layer;
+use std::path::{Path, PathBuf};
+use toml::{Table, Value};
+
+/// Where a folder keeps its settings, from its root.
+pub const FOLDER_FILE: &str = ".leadhand/config.toml";
+
+/// `environment` is the client's, since the daemon's own may be another shell's.
+pub fn load(
+    folder_root: Option<&Path>,
+    environment: &Environment,
+    flags: &Flags,
+) -> anyhow::Result<Settings> {
+    let home = absolute(environment, "HOME");
+    let user_folder = absolute(environment, "XDG_CONFIG_HOME")
+        .or_else(|| Some(home.as_ref()?.join(".config")))
+        .map(|folder| folder.join("leadhand"));
+    let mut layers = Vec::new();
+    for (base, file) in [(user_folder.as_deref(), "config.toml"), (folder_root, FOLDER_FILE)] {
+        if let Some(base) = base {
+            layers.extend(Layer::read(base, file, home.as_deref())?);
+        }
+    }
+
+    let mut settings = merge(&layers)?;
+    let apps: Vec<&str> = vec!["claude", "codex", "command"];
+    for &app in &apps {
+        let agent: &mut Agent = settings.agents.entry(app.to_owned()).or_default();
+        if agent.app.is_empty() {
+            agent.app = app.to_owned();
+        }
+    }
+    let check_agents = |settings: &Settings| settings.check_agents(&apps, |app| app == "command");
+    check_agents(&settings).map_err(|flaw| blame(&layers, flaw))?;
+
+    apply(flags, &mut settings);
+    settings.check_values().and_then(|()| check_agents(&settings)).map_err(|flaw| flaw.refusal)?;
+    Ok(settings)
+}
+
+/// The XDG specification says to ignore a relative value.
+fn absolute(environment: &Environment, variable: &str) -> Option<PathBuf> {
+    environment.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
+}
+
+/// Tables merge key by key, so an agent or a list is replaced whole. Only denials add up.
+fn merge(layers: &[Layer]) -> anyhow::Result<Settings> {
+    let mut merged = Table::new();
+    for (key, value) in layers.iter().flat_map(|layer| layer.table.clone()) {
+        match (merged.get_mut(&key), value) {
+            (Some(Value::Table(earlier)), Value::Table(later)) => earlier.extend(later),
+            (_, value) => drop(merged.insert(key, value)),
+        }
+    }
+    let mut settings: Settings = merged.try_into()?;
+    let denials = || layers.iter().map(|layer| &layer.deny);
+    settings.deny.commands = distinct(denials().flat_map(|deny| &deny.commands)).cloned().collect();
+    settings.deny.paths = distinct(denials().flat_map(|deny| &deny.paths)).cloned().collect();
+    Ok(settings)
+}
+
+fn apply(flags: &Flags, settings: &mut Settings) {
+    settings.agent = flags.agent.clone().or(settings.agent.take());
+    settings.deliver = flags.deliver.unwrap_or(settings.deliver);
+    if !flags.checks.is_empty() {
+        settings.checks = distinct(&flags.checks).map(|command| Check::of(command)).collect();
+    }
+}
+
+fn distinct<'a>(items: impl IntoIterator<Item = &'a String>) -> impl Iterator<Item = &'a String> {
+    items.into_iter().collect::<IndexSet<_>>().into_iter()
+}
+
+/// Points at the last layer that sets the flawed key or the entry that holds it.
+fn blame(layers: &[Layer], flaw: Flaw) -> Refusal {
+    match layers.iter().rfind(|layer| layer.sets(&flaw.key[..flaw.key.len().min(2)])) {
+        Some(layer) => layer.refuse(flaw),
+        None => flaw.refusal,
+    }
+}
