@@ -1,0 +1,152 @@
+//! The agent apps. Nothing outside this module names one, or knows what one prints.
+//!
+//! An [`App`] says how to start a turn, and its [`Dialogue`] reads the turn line by line.
+//! Neither touches a process: that is the keeper's job.
+
+mod command;
+mod readiness;
+mod reply;
+
+pub use readiness::readiness;
+
+use crate::domain::{
+    environment::Environment,
+    settings::Agent,
+    step::{AgentCall, Conversation, Fault, FaultKind, FollowUp, StepEnd, StepOutcome, StepSpec},
+};
+use readiness::LoginProbe;
+use std::{io, path::Path, process::Command};
+
+/// In order of preference.
+const APPS: &[&dyn App] = &[&command::AnyProgram];
+
+trait App: Sync {
+    fn name(&self) -> &'static str;
+
+    /// `None` if the agent's `command` must name the program.
+    fn package(&self) -> Option<Package>;
+
+    /// How to ask whether the user is logged in. `None` if there is no need, or no way.
+    fn login_probe(&self, environment: &Environment) -> Option<LoginProbe>;
+
+    /// Adds the turn's arguments and variables to `command`.
+    fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>>;
+}
+
+struct Package {
+    program: &'static str,
+    install: &'static str,
+}
+
+/// One prompt to an agent, and all that it does about it.
+pub struct Turn<'a> {
+    pub spec: &'a StepSpec,
+    pub call: &'a AgentCall,
+    /// The call's own, unless its conversation has proved to be of no use.
+    pub follow_up: Option<&'a FollowUp>,
+    pub environment: &'a Environment,
+    /// Takes the files that the app is to read.
+    pub folder: &'a Path,
+}
+
+/// The protocol of one turn. It is opened, hears each line of standard output, and is concluded.
+pub trait Dialogue {
+    fn open(&mut self) -> Vec<Event>;
+
+    fn hear(&mut self, line: &str) -> Vec<Event>;
+
+    fn phase(&self) -> Phase;
+
+    /// Whether to end it with SIGINT, after which some apps still report what they spent.
+    fn wants_interrupt(&self) -> bool {
+        false
+    }
+
+    fn conclude(self: Box<Self>, ending: Ending) -> StepOutcome;
+}
+
+/// What a dialogue asks of the keeper.
+#[derive(Debug, PartialEq)]
+pub enum Event {
+    /// To the app's standard input, which stays open until [`Event::CloseInput`].
+    Send(String),
+    CloseInput,
+    Began(Conversation),
+    /// For the log: the agent's words, an action of its, and what came of one.
+    Said(String),
+    Did(String),
+    Saw(String),
+    /// A line that is no part of the protocol.
+    Skipped(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Thinking,
+    /// Silence is to be expected, so only the limit on total time holds.
+    RunningCommand,
+    /// The result is in, and the app should exit by itself.
+    Done,
+    /// The app would go on retrying what cannot work.
+    Hopeless,
+}
+
+/// How the app's process ended.
+pub struct Ending {
+    /// Why the keeper cut it short, if it did.
+    pub cut: Option<StepEnd>,
+    /// `None` if it had to be ended.
+    pub exit: Option<i32>,
+    /// The end of its standard error.
+    pub errors: String,
+}
+
+/// In order of preference.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    APPS.iter().map(|app| app.name())
+}
+
+/// Whether an agent of this app must name its program.
+pub fn needs_command(name: &str) -> bool {
+    find(name).is_some_and(|app| app.package().is_none())
+}
+
+/// The command that starts the turn, and the dialogue to hold with it.
+pub fn begin(turn: &Turn) -> io::Result<(Command, Box<dyn Dialogue>)> {
+    let agent = &turn.call.agent;
+    let app = find(&agent.app).ok_or_else(|| io::Error::other("there is no such app"))?;
+    let mut command = base_command(app, agent, turn.environment)
+        .ok_or_else(|| io::Error::other("the agent names no program"))?;
+    let dialogue = app.begin(turn, &mut command)?;
+    Ok((command, dialogue))
+}
+
+fn find(name: &str) -> Option<&'static dyn App> {
+    APPS.iter().copied().find(|app| app.name() == name)
+}
+
+fn base_command(app: &dyn App, agent: &Agent, environment: &Environment) -> Option<Command> {
+    let own = app.package().map(|package| package.program);
+    let mut command = Command::new(agent.command.first().map(String::as_str).or(own)?);
+    command.args(agent.command.iter().skip(1)).env_clear().envs(&environment.0);
+    Some(command)
+}
+
+impl Ending {
+    /// The end of a turn that gave no result.
+    fn without_result(self, kind: FaultKind) -> StepEnd {
+        let how = self.exit.map_or("ended".to_owned(), |status| format!("exited with {status}"));
+        let message = format!("{}\nThe agent {how} and gave no result.", self.errors.trim_end());
+        self.cut.unwrap_or(StepEnd::Failed(Fault { kind, message }))
+    }
+}
+
+impl Turn<'_> {
+    /// For an app that takes instructions in no other way.
+    fn prompt_with_instructions(&self) -> String {
+        match self.call.instructions.trim_end() {
+            "" => self.call.prompt.clone(),
+            instructions => format!("{instructions}\n\n{}", self.call.prompt),
+        }
+    }
+}

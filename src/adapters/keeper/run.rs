@@ -1,0 +1,214 @@
+//! The keeper's side: one step, from its spec to its outcome.
+
+use super::{
+    child::Child,
+    folder::{Record, StepFolder, mask_json, mask_text},
+    limits::{Limits, Moment},
+    log::{Log, note},
+    signals::Signals,
+    watch::{LAST_WORDS, Watch},
+};
+use crate::{
+    adapters::{
+        apps::{self, Ending, Turn},
+        system::{self, Family, Process},
+    },
+    domain::{
+        environment::Environment,
+        secrets::Secrets,
+        step::{AgentCall, Fault, FaultKind, FollowUp, Program, StepEnd, StepOutcome, StepSpec},
+        text,
+    },
+};
+use anyhow::{Context, Result};
+use rustix::fs::{FlockOperation, flock};
+use std::{
+    fs, io,
+    path::Path,
+    process::{Command, ExitCode},
+    time::{Duration, Instant},
+};
+
+/// An agent step that took longer is worth a sync to disk. A shorter one is cheaper to run again.
+const WORTH_SYNCING: Duration = Duration::from_secs(2);
+
+/// Runs as `leadhand keeper <step folder>`.
+pub fn main(step_folder: &Path) -> ExitCode {
+    let folder = StepFolder(step_folder.to_owned());
+    let Ok((signals, keeper)) = begin(&folder) else { return ExitCode::FAILURE };
+    let start = Instant::now();
+    let mut outcome = keep(&folder, signals, &keeper).unwrap_or_else(|error| {
+        let _ = Family::of(keeper).end();
+        let conversation = folder.read(Record::Conversation).ok().flatten();
+        let text = format!("the step's keeper failed: {error:#}");
+        StepOutcome { end: StepEnd::Lost, text, conversation, ..StepOutcome::default() }
+    });
+    outcome.elapsed = start.elapsed();
+    let is_paid_for = outcome.elapsed > WORTH_SYNCING && folder.request().exists();
+    let stored = folder
+        .write(Record::Outcome, &outcome)
+        .and_then(|()| if is_paid_for { folder.sync(Record::Outcome) } else { Ok(()) });
+    if stored.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Leaves the daemon behind and claims the step. Fails if the step has had a keeper.
+fn begin(folder: &StepFolder) -> Result<(Signals, Process)> {
+    system::close_inherited();
+    // This fails only for the leader of a group, which the daemon never makes a keeper.
+    let _ = rustix::process::setsid();
+    system::become_keeper()?;
+    // The record invites signals, so they are caught first.
+    let signals = Signals::catch()?;
+    let keeper = Process::with_id(std::process::id()).context("cannot identify this process")?;
+    folder.create(Record::Start, &keeper)?;
+    // The folder's lock came as standard input.
+    let _ = flock(io::stdin(), FlockOperation::Unlock);
+    Ok((signals, keeper))
+}
+
+fn keep(folder: &StepFolder, signals: Signals, process: &Process) -> Result<StepOutcome> {
+    let spec: StepSpec = folder.read(Record::Spec)?.context("the step has no readable spec")?;
+    let environment: Environment = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+        .collect();
+    let mut keeper = Keeper {
+        folder: folder.clone(),
+        family: Family::of(process.clone()),
+        signals,
+        demand: None,
+        limits: Limits::new(spec.timeout, spec.silence, Moment::now()),
+        log: Log::create(folder)?,
+        secrets: secrets_as_printed(&environment),
+        environment,
+    };
+    for (name, value) in &spec.variables {
+        match value {
+            Some(value) => keeper.environment.0.insert(name.clone(), value.clone()),
+            None => keeper.environment.0.remove(name),
+        };
+    }
+    let outcome = match &spec.program {
+        Program::Shell(script) => keeper.run_shell(&spec, script)?,
+        Program::Agent(call) => keeper.run_agent(&spec, call)?,
+    };
+    keeper.log.close()?;
+    Ok(outcome)
+}
+
+pub struct Keeper {
+    pub folder: StepFolder,
+    pub family: Family,
+    pub signals: Signals,
+    demand: Option<StepEnd>,
+    pub limits: Limits,
+    pub log: Log,
+    pub secrets: Secrets,
+    /// The goal's, with the spec's variables applied.
+    environment: Environment,
+}
+
+impl Keeper {
+    /// How a signal has demanded that the step end, if one has.
+    pub fn demand(&mut self) -> Option<StepEnd> {
+        let latest = self.signals.demand();
+        self.demand = self.demand.take().or(latest);
+        self.demand.clone()
+    }
+
+    fn run_shell(&mut self, spec: &StepSpec, script: &str) -> Result<StepOutcome> {
+        let mut command = Command::new("sh");
+        command.arg("-c").arg(script).env_clear().envs(&self.environment.0);
+        self.place(&mut command, spec);
+        let child = match Child::command(command) {
+            Ok(child) => child,
+            Err(error) => return self.not_started("sh", spec, &error),
+        };
+        let watched = Watch::new(self, child, None).finish()?;
+        let failed = watched.exit.filter(|status| *status != 0).map(StepEnd::Exited);
+        let end = watched.cut.or(failed).unwrap_or(StepEnd::Finished);
+        Ok(StepOutcome { end, text: watched.last_words, ..StepOutcome::default() })
+    }
+
+    fn run_agent(&mut self, spec: &StepSpec, call: &AgentCall) -> Result<StepOutcome> {
+        fs::write(self.folder.request(), call.request.to_string())?;
+        let mut outcome = self.take_turn(spec, call, call.follow_up.as_ref())?;
+        if let StepEnd::Failed(fault) = &outcome.end
+            && matches!(fault.kind, FaultKind::NotStarted | FaultKind::ContextFull)
+            && call.follow_up.is_some()
+        {
+            self.log.write(&note("the conversation cannot go on, so a new one starts"))?;
+            let spent = outcome.usage;
+            outcome = self.take_turn(spec, call, None)?;
+            outcome.usage += spent;
+        }
+        Ok(outcome)
+    }
+
+    fn take_turn(
+        &mut self,
+        spec: &StepSpec,
+        call: &AgentCall,
+        follow_up: Option<&FollowUp>,
+    ) -> Result<StepOutcome> {
+        let (environment, folder) = (&self.environment, self.folder.path());
+        let turn = Turn { spec, call, follow_up, environment, folder };
+        let (mut command, mut dialogue) = match apps::begin(&turn) {
+            Ok(begun) => begun,
+            Err(error) => return self.not_started(&call.agent.app, spec, &error),
+        };
+        self.place(command.env("LEADHAND_REQUEST", self.folder.request()), spec);
+        let program = command.get_program().to_string_lossy().into_owned();
+        let child = match Child::app(command) {
+            Ok(child) => child,
+            Err(error) => return self.not_started(&program, spec, &error),
+        };
+        let watched = Watch::new(self, child, Some(&mut *dialogue)).finish()?;
+        let ending = Ending { cut: watched.cut, exit: watched.exit, errors: watched.last_words };
+        Ok(self.fit_to_store(dialogue.conclude(ending)))
+    }
+
+    fn place(&self, command: &mut Command, spec: &StepSpec) {
+        command.current_dir(&spec.directory).env("PWD", &spec.directory);
+        command.env("LEADHAND_ARTIFACTS", self.folder.artifacts()).envs([self.family.marker()]);
+    }
+
+    fn not_started(
+        &mut self,
+        program: &str,
+        spec: &StepSpec,
+        error: &io::Error,
+    ) -> Result<StepOutcome> {
+        let mut message =
+            format!("cannot start {program} in {}: {error}", spec.directory.display());
+        mask_text(&mut message, &self.secrets);
+        self.log.write(&note(&message))?;
+        let end = StepEnd::Failed(Fault { kind: FaultKind::NotStarted, message: message.clone() });
+        Ok(StepOutcome { end, text: message, ..StepOutcome::default() })
+    }
+
+    /// Masks and bounds all that came from the agent.
+    fn fit_to_store(&self, mut outcome: StepOutcome) -> StepOutcome {
+        let clean = |words: &str| self.secrets.mask(&text::plain(words)).into_owned();
+        outcome.text = text::tail(&clean(&outcome.text), 4 * LAST_WORDS).into_owned();
+        if let StepEnd::Failed(fault) = &mut outcome.end {
+            fault.message = text::tail(clean(&fault.message).trim(), 2000).into_owned();
+        }
+        let denials = outcome.denials.iter().take(50);
+        outcome.denials = denials.map(|denial| text::line(&clean(denial), 400)).collect();
+        outcome.reply.iter_mut().for_each(|reply| mask_json(reply, &self.secrets));
+        outcome
+    }
+}
+
+/// Output is masked a line at a time, so each line of a key that has several is a secret itself.
+/// So is its spelling inside a JSON string.
+fn secrets_as_printed(environment: &Environment) -> Secrets {
+    let lines =
+        environment.0.iter().flat_map(|(name, value)| value.lines().map(move |line| (name, line)));
+    let spellings: Vec<_> = lines
+        .flat_map(|(name, line)| {
+            [(name, line.to_owned()), (name, line.replace('\\', r"\\").replace('"', "\\\""))]
+        })
+        .collect();
+    Secrets::among(spellings.iter().map(|(name, spelling)| (name.as_str(), spelling.as_str())))
+}

@@ -1,0 +1,3 @@
+//! The integration tests, in one binary. They need only Rust, git and sh.
+
+mod keeper;
