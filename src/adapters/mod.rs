@@ -2,6 +2,11 @@
 
 pub mod apps;
 pub mod config;
+pub mod copy;
+pub mod failpoint;
+mod files;
+pub mod git;
 pub mod home;
 pub mod keeper;
+pub mod project;
 pub mod system;

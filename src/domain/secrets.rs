@@ -73,6 +73,11 @@ impl Secrets {
         })
     }
 
+    /// The secrets themselves, to tell a new one from one that was already there.
+    pub fn values_in<'t>(&self, text: &'t str) -> impl Iterator<Item = &'t str> {
+        self.spans(text).map(|(span, _)| &text[span])
+    }
+
     pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
         let (mut masked, mut done) = (String::new(), 0);
         for (span, _) in self.spans(text) {

@@ -1,0 +1,145 @@
+//! Making a copy hold exactly one tree, whatever was done in it before.
+
+use super::{Copy, Filled, clear_lock, own_git, setup};
+use crate::{
+    adapters::{
+        files,
+        git::{Repo, WorkTree},
+    },
+    domain::{ids::Oid, refusal::Refusal, screening},
+};
+use anyhow::Result;
+use std::{
+    collections::HashSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+impl Copy {
+    /// Gives the copy the files of `tree`, and a new `.git` whose HEAD is `head`.
+    /// Of everything else, only what setup made and the known build caches stay.
+    pub async fn fill(
+        &self,
+        repo: &Repo,
+        head: &Oid,
+        tree: &Oid,
+        include: &[String],
+    ) -> Result<()> {
+        files::create_private(&self.state)?;
+        files::remove(&self.state.join(setup::BEFORE))?;
+        let files = self.work_tree(repo);
+        let made = self.made_by_setup();
+        let (included, refs, ()) = tokio::try_join!(
+            repo.included(include),
+            repo.listed_refs(),
+            reset(&files, tree, &made)
+        )?;
+        self.fill_submodules(&files).await?;
+
+        let (copy, refs, source) = (self.clone(), refs.to_vec(), repo.folder().root.clone());
+        let (head, tree) = (head.clone(), tree.clone());
+        files::blocking(move || {
+            let first_port = Some(copy.prepare_surroundings()?);
+            let included = copy.include(&source, included, &made)?;
+            let filled = Filled { head, tree, source, included, first_port };
+            copy.store("filled.json", &filled)?;
+            own_git::write(&files, &filled.head, &refs, &[filled.included, made].concat())
+        })
+        .await?;
+        self.prepare_python(repo).await
+    }
+
+    async fn fill_submodules(&self, parent: &WorkTree) -> Result<()> {
+        for (path, commit) in parent.submodules().await? {
+            let Some(files) = self.submodule(parent, &path).await? else {
+                // The user has none either, and was told so at the start.
+                files::remove(&parent.directory.join(&path))?;
+                fs::create_dir(parent.directory.join(&path))?;
+                continue;
+            };
+            if files.repo.revision(&commit).await?.is_none() {
+                let reason = format!(
+                    "your clone of the submodule {} lacks {}",
+                    path.display(),
+                    commit.short()
+                );
+                return Err(Refusal::new(reason, "Run `git submodule update --recursive`.").into());
+            }
+            reset(&files, &commit, &[]).await?;
+            own_git::write(&files, &commit, files.repo.listed_refs().await?, &[])?;
+            Box::pin(self.fill_submodules(&files)).await?;
+        }
+        Ok(())
+    }
+
+    /// Copies in the user's files where the tree has nothing, and returns those that are now there.
+    fn include(
+        &self,
+        source: &Path,
+        paths: Vec<PathBuf>,
+        made: &[PathBuf],
+    ) -> Result<Vec<PathBuf>> {
+        let mut included = Vec::new();
+        for path in paths {
+            let (from, to) = (source.join(&path), self.directory.join(&path));
+            let is_taken =
+                to.symlink_metadata().is_ok() || files::is_behind_link(&self.directory, &path);
+            if from.is_file() && !is_taken {
+                files::copy_into_place(&from, &to)?;
+            } else if !made.contains(&path) {
+                continue;
+            }
+            included.push(path);
+        }
+        Ok(included)
+    }
+}
+
+async fn reset(files: &WorkTree, tree: &Oid, made: &[PathBuf]) -> Result<()> {
+    clear_lock(files)?;
+    if files.index.exists() && files.directory.symlink_metadata().is_ok_and(|about| about.is_dir())
+    {
+        match update(files, tree, made).await {
+            Ok(()) => return Ok(()),
+            Err(error) => {
+                tracing::warn!(path = %files.directory.display(), "rebuilding a copy: {error:#}")
+            }
+        }
+    }
+    let (directory, index) = (files.directory.clone(), files.index.clone());
+    files::blocking(move || {
+        files::remove(&index)?;
+        files::remove(&directory)?;
+        Ok(fs::create_dir_all(&directory)?)
+    })
+    .await?;
+    files.check_out(tree).await
+}
+
+/// Strays go first: a link in place of a folder would make the files behind it look present.
+async fn update(files: &WorkTree, tree: &Oid, made: &[PathBuf]) -> Result<()> {
+    let strays = files.strays().await?;
+    if !strays.is_empty() {
+        let (directory, made) = (files.directory.clone(), made.iter().cloned().collect());
+        files::blocking(move || {
+            strays.iter().try_for_each(|stray| sweep(&directory, stray, &made))
+        })
+        .await?;
+    }
+    files.check_out(tree).await
+}
+
+fn sweep(directory: &Path, stray: &Path, made: &HashSet<PathBuf>) -> Result<()> {
+    let path = directory.join(stray);
+    let is_folder = path.symlink_metadata().is_ok_and(|about| about.is_dir());
+    let is_cache =
+        screening::is_build_cache(&stray.to_string_lossy(), |other| directory.join(other).exists());
+    if stray.ancestors().any(|part| made.contains(part)) || is_folder && is_cache {
+        Ok(())
+    } else if is_folder && made.iter().any(|kept| kept.starts_with(stray)) {
+        files::entries(&path)
+            .try_for_each(|entry| sweep(directory, &stray.join(entry.file_name()), made))
+    } else {
+        files::remove(&path)
+    }
+}
