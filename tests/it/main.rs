@@ -1,3 +1,4 @@
 //! The integration tests, in one binary. They need only Rust, git and sh.
 
+mod git;
 mod keeper;

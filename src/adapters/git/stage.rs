@@ -85,7 +85,7 @@ impl WorkTree {
         let suspects = files::blocking(move || {
             let mut suspects = Vec::new();
             for path in paths {
-                if files::any_text(&directory.join(&path), |text| finder.find(text).is_some())? {
+                if search(&directory, &path, |text| finder.find(text).is_some())? {
                     suspects.push(path);
                 }
             }
@@ -98,15 +98,18 @@ impl WorkTree {
         // A made-up token in a test is not new for having moved to another line or file.
         let touched: Vec<_> = files.iter().chain(gone).filter_map(|path| path.to_str()).collect();
         let mut known = HashSet::new();
-        for before in self.repo.read(base, &touched).await?.into_iter().flatten() {
-            known.extend(secrets.values_in(&lossy(&before)).map(str::to_owned));
+        for (path, before) in touched.iter().zip(self.repo.read(base, &touched).await?) {
+            if let Some(before) = before {
+                let text = format!("{path}\n{}", lossy(&before));
+                known.extend(secrets.values_in(&text).map(str::to_owned));
+            }
         }
         let (directory, secrets) = (self.directory.clone(), secrets.clone());
         files::blocking(move || {
             let mut found = Vec::new();
             for path in suspects {
                 let mut secret = None;
-                files::any_text(&directory.join(&path), |text| {
+                search(&directory, &path, |text| {
                     secret = screening::new_secret(text, &known, &secrets);
                     secret.is_some()
                 })?;
@@ -120,7 +123,8 @@ impl WorkTree {
     async fn stage_masked(&self, path: &Path, secrets: &Secrets) -> Result<()> {
         let file = self.directory.join(path);
         let about = file.symlink_metadata()?;
-        let Some(text) = about.is_file().then(|| fs::read_to_string(&file).ok()).flatten() else {
+        let can_be_masked = about.is_file() && secrets.find(&path.to_string_lossy()).is_none();
+        let Some(text) = can_be_masked.then(|| fs::read_to_string(&file).ok()).flatten() else {
             return Ok(());
         };
         let git = self.git(&["hash-object", "-w", "--stdin", "--path"]).args([path]);
@@ -130,6 +134,11 @@ impl WorkTree {
         let digits = oid.len();
         self.put([(path.as_os_str().as_bytes(), Some(&Entry { mode, oid }))], digits).await
     }
+}
+
+/// A file's name goes into a tree just as its content goes into a blob.
+fn search(directory: &Path, path: &Path, mut found: impl FnMut(&str) -> bool) -> Result<bool> {
+    Ok(found(&path.to_string_lossy()) || files::any_text(&directory.join(path), found)?)
 }
 
 fn sort_edits(listed: &[u8], directory: &Path, left_out: &HashSet<PathBuf>) -> Edits {

@@ -1,0 +1,157 @@
+//! A copy holds the tree that it was given, and nothing done in it reaches the user.
+
+use super::*;
+
+#[tokio::test]
+async fn an_agents_git_commands_stay_in_its_copy() {
+    let world = World::new(
+        "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin trunk
+        git config http.extraHeader 'Authorization: x'; git tag -am one v1; git branch side
+        echo stashed >a; git stash -q",
+    );
+    let before = world.fingerprint();
+    let work = world.work().await;
+    assert_eq!(
+        work.sh("git describe; git remote; git stash list; git config http.extraHeader || true"),
+        "v1"
+    );
+    work.sh("git rev-parse origin/trunk; echo 2 >a; git stash -q; git stash pop -q; git branch -qD side
+        git config user.name Other; git switch -qc mine; save; git tag -d v1; git gc -q --prune=now");
+    assert!(!work.try_sh("git push origin HEAD:refs/heads/trunk").status.success());
+    assert_eq!(work.changed().await, ["a"]);
+    assert_eq!(world.fingerprint(), before);
+    world.sh("git fsck");
+}
+
+#[tokio::test]
+async fn the_result_is_the_files_whatever_became_of_the_git_directory() {
+    let world = World::new("");
+    let before = world.fingerprint();
+    let work = world.work().await;
+    for damage in [
+        "git update-index --assume-unchanged a",
+        "rm -rf .git; ! git status",
+        "rm -rf .git; ln -s ~/user/.git .git",
+        "rm -rf .git; echo gitdir: ~/user/.git >.git",
+        "echo a >.git/info/exclude; echo broken >.git/config",
+        "touch ../index.lock",
+        "echo broken >../index",
+        "rm ../index",
+    ] {
+        work.sh(&format!("{damage}; echo 9 >a"));
+        assert_eq!(work.changed().await, ["a"], "{damage}");
+        work.refill().await;
+        assert_eq!(work.sh("git status -s; cat a"), "1", "{damage}");
+    }
+    assert_eq!(world.fingerprint(), before);
+}
+
+#[tokio::test]
+async fn a_fill_undoes_anything_and_follows_no_link() {
+    let world =
+        World::new("echo '*.log' >.gitignore; save; mkdir ../outside; echo safe >../outside/b");
+    let work = world.work().await;
+    for damage in [
+        "touch x.log stray; mkdir -p empty deep/er; git init -q deep/er",
+        "mkdir locked; touch locked/x src/x; echo 9 >src/b; chmod -R a-w locked src",
+        "rm -r src; ln -s ~/outside src",
+        "mv src ~/moved; ln -s ~/moved src",
+        "rm a; ln -s ~/outside/b a; ln -s ~/outside node_modules",
+        "rm a; mkdir a; touch a/x; rm -r src; touch src",
+        "rm -r $TMPDIR; ln -s ~/outside $TMPDIR",
+        "cd ..; rm -rf files; ln -s ~/outside files",
+        "touch ../index.lock; echo broken >../index",
+    ] {
+        work.sh(damage);
+        work.refill().await;
+        assert_eq!(work.files(), "./.gitignore ./a ./src/b", "{damage}");
+        assert_eq!(
+            work.sh("ls; ls $TMPDIR/; cat a src/b ~/outside/*"),
+            "a\nsrc\n1\n2\nsafe",
+            "{damage}"
+        );
+    }
+    work.sh("ln -s ~/outside link; touch $TMPDIR/x");
+    assert!(work.copy.disk_use() > 0);
+    assert_eq!(Copy::list(&world.home, work.repo.folder()), ["work-1"]);
+    work.copy.remove().await.unwrap();
+    assert_eq!(Copy::list(&world.home, work.repo.folder()), [""; 0]);
+    assert_eq!(world.sh("cat ../outside/b ../moved/b; ls ../state/ports"), "safe\n2");
+    assert_eq!(work.snapshot().await.tree, None);
+}
+
+#[tokio::test]
+async fn files_and_folders_can_change_places() {
+    let world = World::new("");
+    let work = world.work().await;
+    for (script, changed) in [
+        ("rm a; mkdir a; touch a/x; rm -r src; touch src", &["a", "a/x", "src", "src/b"][..]),
+        ("mv src lib; ln -s lib src", &["lib/b", "src", "src/b"]),
+    ] {
+        let commit = work.commit(script).await;
+        assert_eq!(work.changed().await, changed);
+        let files = work.files();
+        work.refill().await;
+        work.sh("rm a; mkdir a; touch a/stray");
+        work.fill(&commit).await;
+        assert_eq!(work.files(), files);
+    }
+    let without = work.repo.overlay(&work.base.tree, &[("a".into(), None)]).await.unwrap();
+    work.refill().await;
+    work.sh("rm a; mkdir a; touch a/stray");
+    work.fill(&without).await;
+    assert_eq!(work.files(), "./src/b");
+}
+
+#[tokio::test]
+async fn edits_of_one_size_within_a_second_are_seen_and_outdate_caches() {
+    let world = World::new("touch Cargo.toml; save");
+    let work = world.work().await;
+    for digit in 2..6 {
+        work.sh(&format!("touch -r a ../time; echo {digit} >a; touch -r ../time a"));
+        assert_eq!(work.changed().await, ["a"]);
+        work.sh("mkdir -p target src/__pycache__; touch target/built src/__pycache__/b.pyc b.o");
+        work.refill().await;
+        assert_eq!(work.sh("cat a; find a -newer target/built"), "1\na");
+        assert_eq!(work.files(), "./Cargo.toml ./a ./src/b ./target/built");
+    }
+}
+
+#[tokio::test]
+async fn pruning_takes_nothing_that_is_kept_and_breaks_no_copy() {
+    let world = World::new("");
+    let (work, kept) = world.result("echo kept >a").await;
+    work.repo.keep(&"g".into(), "part/1", &kept).await.unwrap();
+    work.commit("echo loose >c").await;
+    world.sh(&format!("git gc -q --prune=now; git cat-file -e {kept}:a"));
+    work.sh("echo more >d");
+    assert_eq!(work.changed().await, ["c", "d"]);
+    work.repo.forget(&"g".into()).await.unwrap();
+    assert_eq!(world.sh("git for-each-ref refs/leadhand"), "");
+}
+
+#[tokio::test]
+async fn twelve_copies_work_at_once_beside_a_stale_lock() {
+    let world = World::new("touch .git/index.lock");
+    let work = world.work().await;
+    let part = async |number: usize| {
+        let (repo, base) = (world.repo().await, &work.base);
+        let copy = Copy::at(&world.home, repo.folder(), &format!("many-{number}"));
+        copy.fill(&repo, &base.commit, &base.tree, &[]).await.unwrap();
+        let one = Work { world: &world, repo, copy, base: base.clone() };
+        let commit = one.commit(&format!("echo {number} >c")).await;
+        let goal = format!("g{number}").into();
+        assert_eq!(one.repo.publish(&goal, Some(&goal), &commit).await.unwrap(), None);
+        one.repo.note(&commit, &format!("# {number}\n\n")).await.unwrap();
+        (commit, one.sh("echo $LEADHAND_COPY $TMPDIR $PORT"))
+    };
+    let done = futures::future::join_all((0..12).map(part)).await;
+    for (number, (commit, _)) in done.iter().enumerate() {
+        assert_eq!(work.repo.read_note(commit).await.unwrap(), Some(format!("# {number}\n\n")));
+    }
+    let own: std::collections::HashSet<_> =
+        done.iter().flat_map(|(_, own)| own.split(' ')).collect();
+    assert_eq!(own.len(), 36);
+    assert_eq!(work.repo.read_note(&work.base.commit).await.unwrap(), None);
+    world.sh("git fsck; test -f .git/index.lock");
+}
