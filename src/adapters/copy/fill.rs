@@ -15,6 +15,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// About 3,000 files. From here on, a checkout's pass over every tree costs more than starting git
+/// three more times to touch only what differs.
+const LARGE_INDEX: u64 = 256 * 1024;
+
 impl Copy {
     /// Gives the copy the files of `tree`, and a new `.git` whose HEAD is `head`.
     /// Of everything else, only what setup made and the known build caches stay.
@@ -116,17 +120,22 @@ async fn reset(files: &WorkTree, tree: &Oid, made: &[PathBuf]) -> Result<()> {
     files.check_out(tree).await
 }
 
-/// Strays go first: a link in place of a folder would make the files behind it look present.
+/// Strays go before files are written: a link in place of a folder would make those behind it look present.
 async fn update(files: &WorkTree, tree: &Oid, made: &[PathBuf]) -> Result<()> {
-    let strays = files.strays().await?;
-    if !strays.is_empty() {
-        let (directory, made) = (files.directory.clone(), made.iter().cloned().collect());
-        files::blocking(move || {
-            strays.iter().try_for_each(|stray| sweep(&directory, stray, &made))
-        })
-        .await?;
+    if files.index.metadata()?.len() < LARGE_INDEX {
+        sweep_strays(files, made).await?;
+        return files.check_out(tree).await;
     }
-    files.check_out(tree).await
+    files.assume_differences(tree).await?;
+    let (stale, ()) = tokio::try_join!(files.stale(), sweep_strays(files, made))?;
+    files.restore(stale).await
+}
+
+async fn sweep_strays(files: &WorkTree, made: &[PathBuf]) -> Result<()> {
+    let strays = files.strays().await?;
+    let (directory, made) = (files.directory.clone(), made.iter().cloned().collect());
+    files::blocking(move || strays.iter().try_for_each(|stray| sweep(&directory, stray, &made)))
+        .await
 }
 
 fn sweep(directory: &Path, stray: &Path, made: &HashSet<PathBuf>) -> Result<()> {

@@ -140,21 +140,7 @@ impl Repo {
         }
         let git = self.git(&["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"]);
         let output = git.args([&**from, to]).run().await?;
-        let fields: Vec<_> = fields(&output).map(lossy).collect();
-        let change = |pair: &[String]| {
-            let words: Vec<_> = pair[0].trim_start_matches(':').split(' ').collect();
-            let [old_mode, new_mode, old, new, _] = words[..] else { return None };
-            Some(Change {
-                path: pair[1].clone(),
-                before: entry(old_mode, old),
-                after: entry(new_mode, new),
-            })
-        };
-        fields
-            .chunks_exact(2)
-            .map(change)
-            .collect::<Option<_>>()
-            .context("git printed an unreadable diff")
+        Ok(differences(&output)?.into_iter().map(|(_, change)| change).collect())
     }
 
     /// A diff to read, of `paths` or else of everything. No tree's attributes can hide text in it.
@@ -260,6 +246,19 @@ fn next_object(rest: &mut &[u8], name: &str) -> Option<Option<Object>> {
     let content = rest.split_off(..size.parse().ok()?)?.to_vec();
     rest.split_off_first()?;
     Some(Some(Object { oid: oid.into(), is_blob: kind == "blob", content }))
+}
+
+/// Reads a raw diff. Each change comes with its path's exact bytes.
+pub(super) fn differences(raw: &[u8]) -> Result<Vec<(&[u8], Change)>> {
+    let fields: Vec<_> = fields(raw).collect();
+    let changes = fields.chunks_exact(2).map(|pair| {
+        let about = lossy(pair[0]);
+        let words: Vec<_> = about.trim_start_matches(':').split(' ').collect();
+        let [old_mode, new_mode, old, new, _] = words[..] else { return None };
+        let (before, after) = (entry(old_mode, old), entry(new_mode, new));
+        Some((pair[1], Change { path: lossy(pair[1]), before, after }))
+    });
+    changes.collect::<Option<_>>().context("git printed an unreadable diff")
 }
 
 /// None for the zero mode, which stands for no entry.

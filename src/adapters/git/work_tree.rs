@@ -5,6 +5,7 @@
 use super::{
     Repo,
     command::{Git, fields, lossy},
+    objects::differences,
 };
 use crate::domain::{change::Entry, ids::Oid, screening};
 use anyhow::{Result, ensure};
@@ -51,6 +52,34 @@ impl WorkTree {
     /// Makes the index that of `tree`, and leaves the files.
     pub async fn assume(&self, tree: &Oid) -> Result<()> {
         self.git(&["read-tree", tree]).run().await.map(drop)
+    }
+
+    /// Like [`Self::assume`], but touches only the entries that differ.
+    pub async fn assume_differences(&self, tree: &Oid) -> Result<()> {
+        let git =
+            self.git(&["diff-index", "--cached", "-R", "-z", "--ignore-submodules=none", tree]);
+        let listed = git.run().await?;
+        let differences = differences(&listed)?;
+        if differences.is_empty() {
+            return Ok(());
+        }
+        let entries = differences.iter().map(|(path, change)| (*path, change.after.as_ref()));
+        self.put(entries, tree.len()).await
+    }
+
+    /// The tracked paths whose files may not be as the index has them, for [`Self::restore`].
+    pub async fn stale(&self) -> Result<Vec<u8>> {
+        self.git(&["diff-files", "-z", "--name-only", "--ignore-submodules=dirty"]).run().await
+    }
+
+    pub async fn restore(&self, stale: Vec<u8>) -> Result<()> {
+        if !stale.is_empty() {
+            self.git(&["checkout-index", "--force", "-u", "-z", "--stdin"])
+                .input(stale)
+                .run()
+                .await?;
+        }
+        Ok(())
     }
 
     /// Everything that the index does not know, ignored or not. A folder stands for all that is in it.

@@ -2,6 +2,12 @@
 
 use super::*;
 
+/// A copy with a large index is filled in another way. Long names make one from few files.
+fn small_and_large(script: &str) -> [World; 2] {
+    let many = "mkdir .many; (cd .many; seq -f %0250g 900 | xargs touch); save";
+    [World::new(script), World::new(&format!("{many}; {script}"))]
+}
+
 #[tokio::test]
 async fn an_agents_git_commands_stay_in_its_copy() {
     let world = World::new(
@@ -48,72 +54,78 @@ async fn the_result_is_the_files_whatever_became_of_the_git_directory() {
 
 #[tokio::test]
 async fn a_fill_undoes_anything_and_follows_no_link() {
-    let world =
-        World::new("echo '*.log' >.gitignore; save; mkdir ../outside; echo safe >../outside/b");
-    let work = world.work().await;
-    for damage in [
-        "touch x.log stray; mkdir -p empty deep/er; git init -q deep/er",
-        "mkdir locked; touch locked/x src/x; echo 9 >src/b; chmod -R a-w locked src",
-        "rm -r src; ln -s ~/outside src",
-        "mv src ~/moved; ln -s ~/moved src",
-        "rm a; ln -s ~/outside/b a; ln -s ~/outside node_modules",
-        "rm a; mkdir a; touch a/x; rm -r src; touch src",
-        "rm -r $TMPDIR; ln -s ~/outside $TMPDIR",
-        "cd ..; rm -rf files; ln -s ~/outside files",
-        "touch ../index.lock; echo broken >../index",
-    ] {
-        work.sh(damage);
-        work.refill().await;
-        assert_eq!(work.files(), "./.gitignore ./a ./src/b", "{damage}");
-        assert_eq!(
-            work.sh("ls; ls $TMPDIR/; cat a src/b ~/outside/*"),
-            "a\nsrc\n1\n2\nsafe",
-            "{damage}"
-        );
+    for world in
+        small_and_large("echo '*.log' >.gitignore; save; mkdir ../outside; echo safe >../outside/b")
+    {
+        let work = world.work().await;
+        for damage in [
+            "touch x.log stray; mkdir -p empty deep/er; git init -q deep/er",
+            "mkdir locked; touch locked/x src/x; echo 9 >src/b; chmod -R a-w locked src",
+            "rm -r src; ln -s ~/outside src",
+            "mv src ~/moved; ln -s ~/moved src",
+            "rm a; ln -s ~/outside/b a; ln -s ~/outside node_modules",
+            "rm a; mkdir a; touch a/x; rm -r src; touch src",
+            "rm -r $TMPDIR; ln -s ~/outside $TMPDIR",
+            "cd ..; rm -rf files; ln -s ~/outside files",
+            "touch ../index.lock; echo broken >../index",
+        ] {
+            work.sh(damage);
+            work.refill().await;
+            assert_eq!(work.files(), "./.gitignore ./a ./src/b", "{damage}");
+            assert_eq!(
+                work.sh("ls; ls $TMPDIR/; cat a src/b ~/outside/*"),
+                "a\nsrc\n1\n2\nsafe",
+                "{damage}"
+            );
+        }
+        work.sh("ln -s ~/outside link; touch $TMPDIR/x");
+        assert!(work.copy.disk_use() > 0);
+        assert_eq!(Copy::list(&world.home, work.repo.folder()), ["work-1"]);
+        work.copy.remove().await.unwrap();
+        assert_eq!(Copy::list(&world.home, work.repo.folder()), [""; 0]);
+        assert_eq!(world.sh("cat ../outside/b ../moved/b; ls ../state/ports"), "safe\n2");
+        assert_eq!(work.snapshot().await.tree, None);
     }
-    work.sh("ln -s ~/outside link; touch $TMPDIR/x");
-    assert!(work.copy.disk_use() > 0);
-    assert_eq!(Copy::list(&world.home, work.repo.folder()), ["work-1"]);
-    work.copy.remove().await.unwrap();
-    assert_eq!(Copy::list(&world.home, work.repo.folder()), [""; 0]);
-    assert_eq!(world.sh("cat ../outside/b ../moved/b; ls ../state/ports"), "safe\n2");
-    assert_eq!(work.snapshot().await.tree, None);
 }
 
 #[tokio::test]
 async fn files_and_folders_can_change_places() {
-    let world = World::new("");
-    let work = world.work().await;
-    for (script, changed) in [
-        ("rm a; mkdir a; touch a/x; rm -r src; touch src", &["a", "a/x", "src", "src/b"][..]),
-        ("mv src lib; ln -s lib src", &["lib/b", "src", "src/b"]),
-    ] {
-        let commit = work.commit(script).await;
-        assert_eq!(work.changed().await, changed);
-        let files = work.files();
+    for world in small_and_large("") {
+        let work = world.work().await;
+        for (script, changed) in [
+            ("rm a; mkdir a; touch a/x; rm -r src; touch src", &["a", "a/x", "src", "src/b"][..]),
+            ("mv src lib; ln -s lib src", &["lib/b", "src", "src/b"]),
+        ] {
+            let commit = work.commit(script).await;
+            assert_eq!(work.changed().await, changed);
+            let files = work.files();
+            work.refill().await;
+            work.sh("rm a; mkdir a; touch a/stray");
+            work.fill(&commit).await;
+            assert_eq!(work.files(), files);
+        }
+        let without = work.repo.overlay(&work.base.tree, &[("a".into(), None)]).await.unwrap();
         work.refill().await;
         work.sh("rm a; mkdir a; touch a/stray");
-        work.fill(&commit).await;
-        assert_eq!(work.files(), files);
+        work.fill(&without).await;
+        assert_eq!(work.files(), "./src/b");
     }
-    let without = work.repo.overlay(&work.base.tree, &[("a".into(), None)]).await.unwrap();
-    work.refill().await;
-    work.sh("rm a; mkdir a; touch a/stray");
-    work.fill(&without).await;
-    assert_eq!(work.files(), "./src/b");
 }
 
 #[tokio::test]
 async fn edits_of_one_size_within_a_second_are_seen_and_outdate_caches() {
-    let world = World::new("touch Cargo.toml; save");
-    let work = world.work().await;
-    for digit in 2..6 {
-        work.sh(&format!("touch -r a ../time; echo {digit} >a; touch -r ../time a"));
-        assert_eq!(work.changed().await, ["a"]);
-        work.sh("mkdir -p target src/__pycache__; touch target/built src/__pycache__/b.pyc b.o");
-        work.refill().await;
-        assert_eq!(work.sh("cat a; find a -newer target/built"), "1\na");
-        assert_eq!(work.files(), "./Cargo.toml ./a ./src/b ./target/built");
+    for world in small_and_large("touch Cargo.toml; save") {
+        let work = world.work().await;
+        for digit in 2..6 {
+            work.sh(&format!("touch -r a ../time; echo {digit} >a; touch -r ../time a"));
+            assert_eq!(work.changed().await, ["a"]);
+            work.sh(
+                "mkdir -p target src/__pycache__; touch target/built src/__pycache__/b.pyc b.o",
+            );
+            work.refill().await;
+            assert_eq!(work.sh("cat a; find a -newer target/built"), "1\na");
+            assert_eq!(work.files(), "./Cargo.toml ./a ./src/b ./target/built");
+        }
     }
 }
 

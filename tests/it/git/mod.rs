@@ -150,7 +150,7 @@ impl Work<'_> {
     }
 
     fn files(&self) -> String {
-        self.sh("find . -name .git -prune -o ! -type d -print | sort | tr '\\n' ' '")
+        self.sh("find . -name .git -prune -o -name .many -prune -o ! -type d -print | sort | tr '\\n' ' '")
     }
 }
 

@@ -93,3 +93,23 @@ async fn a_workspace_around_the_state_folder_does_not_capture_a_copy() {
     assert_eq!(Path::new(&found), work.copy.directory().join("Cargo.toml"));
     work.sh("rm -rf .git; ! git status");
 }
+
+#[tokio::test]
+async fn a_copys_python_environment_lies_over_the_users() {
+    // A stand-in for Python: it describes itself, and shows how a script starts it.
+    let mut world = World::new(
+        r#"mkdir -p .venv/site; echo $PWD/src >.venv/site/editable.pth; echo $PWD-other >>.venv/site/editable.pth
+        printf '{"program":"%s/bin/python","version":"3.12.1","scripts":"%s/bin","sites":["%s/site"]}' \
+            $PWD/.venv $PWD/.venv $PWD/.venv >~/about
+        program .venv/bin/python 'if [ "$1" = -c ]; then cat ~/about; else echo $0; fi'
+        echo '#!'$PWD/.venv/bin/python >.venv/bin/pytest"#,
+    );
+    let theirs = world.user.join(".venv").display().to_string();
+    world.env.0.insert("VIRTUAL_ENV".into(), theirs.clone());
+    let work = world.work().await;
+    let own = work.copy.state_dir().join("venv/bin/python").display().to_string();
+    assert_eq!(work.sh("pytest; pip"), format!("{own}\n{own}"));
+    let (copy, user) = (work.copy.directory().display(), world.user.display());
+    let searched = work.sh("cat $VIRTUAL_ENV/lib/python3.12/site-packages/*.pth");
+    assert_eq!(searched, format!("{theirs}/site\n{copy}/src\n{user}-other"));
+}
