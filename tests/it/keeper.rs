@@ -223,6 +223,71 @@ async fn a_reply_counts_though_the_agent_hangs_or_its_child_holds_the_output() {
     assert_eq!(Bench::agent("true").run().await.reply, None);
 }
 
+const CLAUDE_BEGINS: &str = r#"echo '{"type":"system","subtype":"init","session_id":"talk"}'"#;
+const CLAUDE_PASSES: &str =
+    r#"echo '{"type":"result","is_error":false,"structured_output":{"pass":true}}'"#;
+const CODEX_BEGINS: &str = r#"echo '{"type":"thread.started","thread_id":"talk"}'"#;
+const CODEX_PASSES: &str = r#"
+    printf '%s\n' '{"type":"item.completed","item":{"type":"agent_message","text":"{\"pass\":true}"}}'
+    echo '{"type":"turn.completed"}'"#;
+
+#[tokio::test]
+async fn an_apps_result_counts_without_an_exit_and_an_exit_without_a_result_does_not() {
+    let check = async |app, begins, passes| {
+        let noise = r#"echo not json; echo '{"type":"new"}'; echo '[1]'"#;
+        let hangs = Bench::app(app, &format!("{begins}; {noise}; {passes}; sleep 1000"));
+        assert!(passed(hangs.run().await));
+        assert!(hangs.log().contains("[leadhand: skipped a line: not json]"));
+        assert_eq!(fault(&Bench::app(app, begins).run().await), FaultKind::Crashed);
+    };
+    tokio::join!(
+        check("claude", CLAUDE_BEGINS, CLAUDE_PASSES),
+        check("codex", CODEX_BEGINS, CODEX_PASSES)
+    );
+}
+
+#[tokio::test]
+async fn an_app_that_waits_for_its_command_is_not_silent() {
+    let end_of = async |app, event: Value| {
+        let mut bench = Bench::app(app, &format!("echo '{event}'; sleep 1000"));
+        (bench.spec.silence, bench.spec.timeout) = (Some(4 * BRIEFLY), 6 * BRIEFLY);
+        bench.run().await.end
+    };
+    let bash = json!({"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": "make"}});
+    let make = json!({"type": "command_execution", "id": "1", "command": "make"});
+    let ends = tokio::join!(
+        end_of("claude", json!({"type": "assistant", "message": {"content": [bash]}})),
+        end_of("codex", json!({"type": "item.started", "item": make})),
+        end_of("codex", json!({"type": "item.completed", "item": make})),
+    );
+    assert_eq!(ends, (StepEnd::TimedOut, StepEnd::TimedOut, StepEnd::Silent));
+}
+
+#[tokio::test]
+async fn a_killed_keeper_leaves_the_conversation_to_resume() {
+    // No pipe holds that much, so the keeper has heard the first line when the last is written.
+    let script =
+        format!("{CLAUDE_BEGINS}; head -c 3000000 /dev/zero; echo $PPID > told; sleep 1000");
+    let bench = Bench::app("claude", &script);
+    let step = bench.start();
+    let [keeper] = bench.told().await;
+    keeper.signal(Signal::KILL);
+    let outcome = step.await.unwrap();
+    assert_eq!((outcome.end, &*outcome.conversation.unwrap().id), (StepEnd::Lost, "talk"));
+}
+
+#[tokio::test]
+async fn a_step_inherits_no_descriptor() {
+    let mut bench = Bench::shell("echo leaked >&7");
+    let leaky = bench.root.path().join("leaky");
+    let script = format!("#!/bin/sh\nexec '{}' \"$@\" 7>/dev/null", env!("CARGO_BIN_EXE_leadhand"));
+    // Written by another process: one that is forked meanwhile would keep the file busy.
+    let write = ["-c", r#"echo "$1" > "$2" && chmod +x "$2""#, "sh", &script];
+    assert!(Command::new("sh").args(write).arg(&leaky).status().unwrap().success());
+    bench.steps = Steps::new(Home::at(bench.root.path().join("state")), leaky);
+    assert!(matches!(bench.run().await.end, StepEnd::Exited(_)));
+}
+
 #[tokio::test]
 async fn silence_and_total_time_are_separate_limits() {
     let mut silent = Bench::agent("echo '{\"progress\": 1}'; sleep 1000");
@@ -257,7 +322,7 @@ async fn a_huge_prompt_arrives_whole_while_the_agent_talks() {
 #[tokio::test]
 async fn a_flood_and_bad_bytes_do_not_cost_the_reply() {
     let script = r#"head -c 50000000 /dev/zero; echo; yes 'an error' | head -n 200000 >&2
-        printf '\033[31m“红”\377🙂\033[0m\n{"half": \n!\n{"pass": true}\n'"#;
+        printf '\033[31m“红”\377🙂\033[0m\n{"half": \n{"pass": true}\n'"#;
     let bench = Bench::agent(script);
     assert!(passed(bench.run().await));
     let log = bench.log();

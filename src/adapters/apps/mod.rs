@@ -3,9 +3,13 @@
 //! An [`App`] says how to start a turn, and its [`Dialogue`] reads the turn line by line.
 //! Neither touches a process: that is the keeper's job.
 
+mod claude;
+mod codex;
 mod command;
 mod readiness;
 mod reply;
+mod schema;
+mod tally;
 
 pub use readiness::readiness;
 
@@ -15,10 +19,11 @@ use crate::domain::{
     step::{AgentCall, Conversation, Fault, FaultKind, FollowUp, StepEnd, StepOutcome, StepSpec},
 };
 use readiness::LoginProbe;
+use serde_json::Value;
 use std::{io, path::Path, process::Command};
 
 /// In order of preference.
-const APPS: &[&dyn App] = &[&command::AnyProgram];
+const APPS: &[&dyn App] = &[&claude::ClaudeCode, &codex::Codex, &command::AnyProgram];
 
 trait App: Sync {
     fn name(&self) -> &'static str;
@@ -85,6 +90,8 @@ pub enum Phase {
     Thinking,
     /// Silence is to be expected, so only the limit on total time holds.
     RunningCommand,
+    /// The provider has asked it to wait, and it does not say for how long.
+    Retrying,
     /// The result is in, and the app should exit by itself.
     Done,
     /// The app would go on retrying what cannot work.
@@ -149,4 +156,13 @@ impl Turn<'_> {
             instructions => format!("{instructions}\n\n{}", self.call.prompt),
         }
     }
+}
+
+/// Events are read leniently, since every release of an app changes some: what is missing is empty.
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
 }

@@ -44,7 +44,7 @@ pub async fn readiness(agent: &Agent, environment: &Environment) -> Result<(), R
         Ok(Ok(output)) => {
             let said = [output.stdout, output.stderr].concat();
             let said =
-                text::line(&environment.secrets().mask(&String::from_utf8_lossy(&said)), 200);
+                text::line(&environment.secrets().mask(&String::from_utf8_lossy(&said)), 100);
             Err(Refusal::new(format!("{name} is not logged in: {asked} says {said}"), probe.fix))
         }
         Ok(Err(error)) => Err(Refusal::new(format!("cannot run {asked}: {error}"), by_hand)),

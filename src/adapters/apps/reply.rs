@@ -3,30 +3,37 @@
 use serde_json::{Deserializer, Value};
 
 /// The last JSON object in `text` that is not inside another, without its nulls.
+///
+/// If the last one is broken there is no reply: neither what it quotes nor an earlier one may stand in.
 pub fn last_object(text: &str) -> Option<Value> {
     let (mut last, mut rest) = (None, text);
     while let Some(start) = rest.find('{') {
         rest = &rest[start..];
+        if !rest[1..].trim_start().starts_with(['"', '}']) {
+            rest = &rest[1..];
+            continue;
+        }
         let mut values = Deserializer::from_str(rest).into_iter::<Value>();
-        let passed = match values.next()? {
-            Ok(object) => {
-                last = Some(object);
-                values.byte_offset()
-            }
-            // What lies inside a broken object is no reply, and an earlier object was not the last word.
-            Err(error) if error.is_eof() => {
-                return last.filter(|_| !rest.contains('"')).map(without_nulls);
-            }
-            Err(error) => offset_of(&error, rest),
-        };
-        rest = &rest[rest.ceil_char_boundary(passed.max(1))..];
+        last = values.next()?.ok();
+        rest = if last.is_some() { &rest[values.byte_offset()..] } else { after_indented(rest) };
     }
     last.map(without_nulls)
 }
 
-fn offset_of(error: &serde_json::Error, text: &str) -> usize {
-    let lines_before = text.split_inclusive('\n').take(error.line().saturating_sub(1));
-    (lines_before.map(str::len).sum::<usize>() + error.column()).saturating_sub(1)
+/// What follows the first line and the indented lines under it.
+fn after_indented(text: &str) -> &str {
+    let mut later = text.match_indices('\n').map(|(end, _)| &text[end + 1..]);
+    later.find(|lines| !lines.starts_with([' ', '\t'])).unwrap_or_default()
+}
+
+/// The end of a prompt whose schema the provider cannot enforce.
+pub fn request_in_words(schema: &Value) -> String {
+    match schema.as_object() {
+        Some(keywords) if !keywords.is_empty() => {
+            format!("\n\nEnd with one JSON object that fits this schema: {schema}")
+        }
+        _ => String::new(),
+    }
 }
 
 /// A strict schema makes a model write null for a field that it means to leave out.
@@ -53,6 +60,8 @@ mod tests {
             ("no reply", None),
             ("{\"a\": 1}\n{\"b\": {\"c\": 2, \"d\": null}} bye", Some(json!({"b": {"c": 2}}))),
             ("fn f() { é }\n```json\n{\n  \"a\": \"}{\"\n}\n```", Some(json!({"a": "}{"}))),
+            ("{\"half\":\n{\"a\": 1}", Some(json!({"a": 1}))),
+            ("{\n  \"pass\": no,\n  \"quote\": {\"pass\": true}\n}", None),
             ("if x {\n{\"a\": 1}", Some(json!({"a": 1}))),
             ("say {\"unclosed\n{\"a\": 1}", Some(json!({"a": 1}))),
             ("{\"a\": 1} and {", Some(json!({"a": 1}))),

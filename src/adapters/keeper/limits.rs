@@ -9,6 +9,9 @@ const SLEEP: Duration = Duration::from_secs(30);
 /// Processes that use one part in this many of a core are working. An idle app uses far less.
 const WORKING_SHARE: u32 = 20;
 
+/// The limit on silence while an app waits to retry. The daemon can wait longer, and for free.
+const RETRY_SILENCE: Duration = Duration::from_secs(90);
+
 #[derive(Clone, Copy)]
 pub struct Moment {
     /// Stands still during sleep, on Linux and on macOS.
@@ -26,6 +29,7 @@ pub struct Limits {
     start: Instant,
     timeout: Duration,
     silence: Option<Duration>,
+    pub is_retrying: bool,
     last_sign: Moment,
     /// The processor time used by halfway through the present silence.
     cpu_halfway: Option<Duration>,
@@ -33,7 +37,14 @@ pub struct Limits {
 
 impl Limits {
     pub fn new(timeout: Duration, silence: Option<Duration>, now: Moment) -> Self {
-        Self { start: now.awake, timeout, silence, last_sign: now, cpu_halfway: None }
+        Self {
+            start: now.awake,
+            timeout,
+            silence,
+            is_retrying: false,
+            last_sign: now,
+            cpu_halfway: None,
+        }
     }
 
     pub fn sign_of_life(&mut self, now: Moment) {
@@ -57,7 +68,7 @@ impl Limits {
         let cpu = cpu();
         let halfway = self.cpu_halfway.replace(cpu)?;
         // The sum falls when a process ends, which is activity too.
-        if cpu.abs_diff(halfway) > self.silence? / 2 / WORKING_SHARE {
+        if cpu.abs_diff(halfway) > self.silence()? / 2 / WORKING_SHARE {
             self.sign_of_life(now);
             return None;
         }
@@ -66,8 +77,12 @@ impl Limits {
         Some(if slept { StepEnd::Lost } else { StepEnd::Silent })
     }
 
+    fn silence(&self) -> Option<Duration> {
+        self.silence.into_iter().chain(self.is_retrying.then_some(RETRY_SILENCE)).min()
+    }
+
     fn silence_left(&self, now: Moment) -> Option<Duration> {
-        let due = if self.cpu_halfway.is_some() { self.silence? } else { self.silence? / 2 };
+        let due = if self.cpu_halfway.is_some() { self.silence()? } else { self.silence()? / 2 };
         Some(due.saturating_sub(now.awake - self.last_sign.awake))
     }
 }
@@ -97,6 +112,15 @@ mod tests {
     fn an_idle_step_is_silent_and_a_working_one_gets_all_its_time() {
         assert_eq!(quiet_step(Duration::ZERO, 1), (StepEnd::Silent, 10));
         assert_eq!(quiet_step(Duration::ZERO, 50), (StepEnd::TimedOut, 60));
+    }
+
+    #[test]
+    fn an_app_that_waits_to_retry_gets_little_patience() {
+        let now = Moment::now();
+        let mut limits = Limits::new(60 * MINUTE, None, now);
+        assert_eq!(limits.left(now), 60 * MINUTE);
+        limits.is_retrying = true;
+        assert!(limits.left(now) <= RETRY_SILENCE);
     }
 
     #[test]

@@ -92,8 +92,9 @@ impl<'a> Watch<'a> {
                 _ if self.child.exit.is_some() => return Ok(None),
                 Phase::Done | Phase::Hopeless => return Ok(None),
                 Phase::RunningCommand => self.keeper.limits.sign_of_life(now),
-                Phase::Thinking => {}
+                Phase::Thinking | Phase::Retrying => {}
             }
+            self.keeper.limits.is_retrying = self.phase() == Phase::Retrying;
             let Keeper { limits, family, .. } = &mut *self.keeper;
             if let Some(end) = demand.or_else(|| limits.overrun(now, || family.cpu())) {
                 return Ok(Some(end));
