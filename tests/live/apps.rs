@@ -213,7 +213,13 @@ async fn a_rich_reply_comes_back_as_it_was_meant(app: App) {
     let bench = Bench::new(app, move |_| Reply(scripted.clone())).await;
     assert_eq!(bench.finish().await.reply.as_ref(), Some(&plan));
     assert_eq!(Plan::deserialize(plan).unwrap().actions.len(), 3);
-    assert!(bench.last_request().schema.unwrap().to_string().contains("Git cannot undo it."));
+    let schema = bench.last_request().schema.unwrap().to_string();
+    assert!(schema.contains("Git cannot undo it."));
+    assert_eq!(
+        schema.matches(r#""properties":{"do":"#).count(),
+        3,
+        "the tag comes first in {schema}"
+    );
 }
 
 async fn a_reply_in_plain_words_counts_too(app: App) {

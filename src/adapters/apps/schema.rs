@@ -62,8 +62,11 @@ impl Converter<'_> {
     fn convert_object(&self, fields: &Fields, converted: &mut Value, depth: usize) -> Option<()> {
         let mut required =
             fields.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+        // A model writes fields in this order, and must choose its variant before it fills one in.
+        let mut in_order: Vec<_> = fields.get("properties")?.as_object()?.iter().collect();
+        in_order.sort_by_key(|(_, property)| property.get("const").is_none());
         let mut properties = Fields::new();
-        for (name, property) in fields.get("properties")?.as_object()? {
+        for (name, property) in in_order {
             let mut property = self.convert(property, depth + 1)?;
             if self.rules == Rules::Strict && !required.contains(&json!(name)) {
                 required.push(json!(name));
