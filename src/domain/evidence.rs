@@ -67,6 +67,22 @@ pub struct NewTests {
     pub not_tried: Vec<String>,
 }
 
+impl TestChanges {
+    pub fn absorb(&mut self, other: Self) {
+        for (ours, theirs) in [
+            (&mut self.paths, other.paths),
+            (&mut self.lost, other.lost),
+            (&mut self.failing, other.failing),
+        ] {
+            ours.extend(theirs);
+            ours.sort();
+            ours.dedup();
+        }
+        self.hunks += &other.hunks;
+        self.excerpt += &other.excerpt;
+    }
+}
+
 impl CheckEvidence {
     pub fn failures(&self) -> impl Iterator<Item = &String> {
         self.new_failures.iter().chain(&self.old_failures)

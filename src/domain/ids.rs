@@ -68,3 +68,14 @@ pub struct Revision {
     pub commit: Oid,
     pub tree: Oid,
 }
+
+impl Revision {
+    /// Whether it has no files, under either of git's hashes.
+    pub fn is_empty(&self) -> bool {
+        [
+            "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+            "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+        ]
+        .contains(&&*self.tree)
+    }
+}

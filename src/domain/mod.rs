@@ -1,13 +1,26 @@
 //! The rules. Nothing here does I/O, reads a clock or knows the runtime.
 
+pub mod brief;
+pub mod card;
 pub mod change;
+pub mod commit_message;
 pub mod environment;
 pub mod evidence;
 pub mod folder;
+pub mod gates;
+pub mod goal;
 pub mod ids;
+pub mod job;
+pub mod lookup;
+pub mod news;
+pub mod order;
+pub mod part;
+pub mod plan;
 pub mod project;
 pub mod refusal;
+pub mod reply;
 pub mod request;
+pub mod restart;
 pub mod screening;
 pub mod secrets;
 pub mod settings;

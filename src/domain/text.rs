@@ -36,6 +36,13 @@ pub fn line(text: &str, bytes: usize) -> String {
     head(&plain(enough).split_whitespace().collect::<Vec<_>>().join(" "), bytes).into_owned()
 }
 
+/// `text` as a Markdown code block that nothing in it can close.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}
+
 /// "1 part", "2 parts".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,0 +1,315 @@
+//! Decisions that wait for the user: what each blocks, and how it can be answered.
+
+use super::{
+    ids::{GoalId, PartId},
+    job::Lane,
+    refusal::Refusal,
+    status::{AnswerView, CardKind, CardView},
+};
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+const REMINDERS: u32 = 3;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Card {
+    pub cause: Cause,
+    pub about: String,
+    pub opened_at: Timestamp,
+    pub shown_at: Timestamp,
+    pub reminders: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Question {
+        options: Vec<String>,
+        blocks: Vec<PartId>,
+    },
+    /// The Lead has not heeded the Observer.
+    Drift,
+    Exclusion {
+        part: PartId,
+        reason: String,
+    },
+    Gap {
+        part: PartId,
+        gap: String,
+    },
+    SameRequirement {
+        part: PartId,
+    },
+    ReviewsSpent {
+        part: PartId,
+    },
+    CrossChecksSpent,
+    FailingTests {
+        failures: Vec<String>,
+    },
+    LeadStalled,
+    StepsSpent,
+    /// Setbacks in one lane.
+    Stuck {
+        lane: Lane,
+    },
+    /// Something that no job would get past.
+    Broken,
+}
+
+/// A valid answer to a card.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Choice {
+    Words(String),
+    Exclude,
+    Keep,
+    Retry,
+    Stop,
+    FixHere,
+    MoveToLatest,
+    Pause,
+    AcceptKnown,
+    AcceptGap,
+    Carry,
+    Repair,
+}
+
+struct Answer {
+    key: String,
+    label: String,
+    then: &'static str,
+    choice: Choice,
+}
+
+impl Card {
+    pub fn view(&self, goal: &GoalId, number: u32) -> CardView {
+        let view = |(at, answer): (usize, Answer)| AnswerView {
+            number: at + 1,
+            key: answer.key,
+            label: answer.label,
+            then: answer.then.into(),
+        };
+        CardView {
+            id: format!("{goal}.{number}"),
+            goal: goal.clone(),
+            kind: self.cause.kind(),
+            about: self.about.clone(),
+            answers: self.cause.answers().into_iter().enumerate().map(view).collect(),
+            opened_at: self.opened_at,
+        }
+    }
+
+    pub fn next_reminder(&self) -> Option<Timestamp> {
+        (self.reminders < REMINDERS).then(|| self.shown_at + SignedDuration::from_hours(1))
+    }
+}
+
+/// The goal and the number that a card's id names.
+pub fn split_id(id: &str) -> Option<(GoalId, u32)> {
+    let (goal, number) = id.rsplit_once('.')?;
+    Some((goal.into(), number.parse().ok()?))
+}
+
+impl Cause {
+    pub fn kind(&self) -> CardKind {
+        match self {
+            Self::Question { .. } | Self::Drift => CardKind::Question,
+            Self::Exclusion { .. } => CardKind::Exclusion,
+            Self::Gap { .. } => CardKind::RecordedGap,
+            Self::SameRequirement { .. } => CardKind::SameRequirementFailed,
+            Self::FailingTests { .. } => CardKind::FailingTests,
+            Self::ReviewsSpent { .. }
+            | Self::CrossChecksSpent
+            | Self::LeadStalled
+            | Self::StepsSpent
+            | Self::Stuck { .. }
+            | Self::Broken => CardKind::Retry,
+        }
+    }
+
+    /// The part that it is about, and closes with.
+    pub fn part(&self) -> Option<&PartId> {
+        match self {
+            Self::Exclusion { part, .. }
+            | Self::Gap { part, .. }
+            | Self::SameRequirement { part }
+            | Self::ReviewsSpent { part }
+            | Self::Stuck { lane: Lane::Part(part) } => Some(part),
+            _ => None,
+        }
+    }
+
+    /// Whether no worker may start on `part` while it is open. Every open card also holds back the goal's end.
+    pub fn holds_work_on(&self, part: &PartId) -> bool {
+        self.part() == Some(part)
+            || matches!(self, Self::Question { blocks, .. } if blocks.contains(part))
+    }
+
+    /// Reads an answer by number or key. A question also takes the user's own words in place of either.
+    pub fn choose(&self, answer: &str, words: Option<&str>) -> Result<Choice, Refusal> {
+        let (answer, answers) = (answer.trim(), self.answers());
+        let numbered = answer.parse::<usize>().ok();
+        let keyed = |candidate: &&Answer| candidate.key.eq_ignore_ascii_case(answer);
+        let chosen = numbered
+            .and_then(|number| answers.get(number.wrapping_sub(1)))
+            .or(answers.iter().find(keyed));
+        let joined = |first: &str| {
+            let all: Vec<_> = [first]
+                .into_iter()
+                .chain(words)
+                .map(str::trim)
+                .filter(|text| !text.is_empty())
+                .collect();
+            let fix = "Put them after the answer: leadhand answer ID own_words \"…\"";
+            (!all.is_empty())
+                .then(|| Choice::Words(all.join(". ")))
+                .ok_or(Refusal::new("This answer needs words", fix))
+        };
+        match chosen.map(|chosen| &chosen.choice) {
+            Some(Choice::Words(option)) => joined(option),
+            Some(choice) => Ok(choice.clone()),
+            None if self.kind() == CardKind::Question && numbered.is_none() => joined(answer),
+            None => {
+                let known = answers
+                    .iter()
+                    .enumerate()
+                    .map(|(at, answer)| format!("{} ({})", at + 1, answer.key));
+                let fix = format!("Answer with one of: {}", known.collect::<Vec<_>>().join(", "));
+                Err(Refusal::new(format!("`{answer}` is not an answer to this card"), fix))
+            }
+        }
+    }
+
+    /// How a choice is recorded.
+    pub fn key_of(&self, choice: &Choice) -> String {
+        match choice {
+            Choice::Words(words) => words.clone(),
+            _ => self
+                .answers()
+                .into_iter()
+                .find(|answer| answer.choice == *choice)
+                .map(|answer| answer.key)
+                .unwrap_or_default(),
+        }
+    }
+
+    fn answers(&self) -> Vec<Answer> {
+        use Choice::*;
+        let answer = |key: &str, label: &str, then, choice| Answer {
+            key: key.into(),
+            label: label.into(),
+            then,
+            choice,
+        };
+        let hears = "The Lead hears your answer and goes on.";
+        let own_words =
+            answer("own_words", "Answer in your own words", hears, Words(String::new()));
+        let exclude = answer(
+            "exclude",
+            "Leave the part out",
+            "Its work stays saved, off the branch. The goal ends with gaps.",
+            Exclude,
+        );
+        let pause =
+            answer("pause", "Pause the goal", "Nothing new starts until you resume it.", Pause);
+        let with_gap = "What passes the other gates lands. The gap stays in the summary, and the part is not verified.";
+        match self {
+            Self::Question { options, .. } => {
+                let options = options
+                    .iter()
+                    .map(|option| answer(option, option, hears, Words(option.clone())));
+                options.chain([own_words]).collect()
+            }
+            Self::Drift => vec![
+                answer("continue", "Go on as planned", hears, Words("Go on as planned".into())),
+                pause,
+                own_words,
+            ],
+            Self::Exclusion { .. } => vec![
+                exclude,
+                answer("keep", "Keep it", "The part goes on, and the Lead is told.", Keep),
+            ],
+            Self::Gap { .. } => vec![
+                answer("accept", "Accept the gap", with_gap, AcceptGap),
+                answer(
+                    "repair",
+                    "Have it repaired",
+                    "The part goes on in full, with any words that you add.",
+                    Repair,
+                ),
+            ],
+            Self::SameRequirement { .. } => vec![
+                answer("accept_gap", "Accept it with a recorded gap", with_gap, AcceptGap),
+                answer(
+                    "retry",
+                    "Try once more",
+                    "The worker gets one more try, with any words that you add.",
+                    Retry,
+                ),
+                answer(
+                    "carry",
+                    "Carry it to the next stage",
+                    "The Lead looks at it again, and it gets new tries.",
+                    Carry,
+                ),
+                exclude,
+            ],
+            Self::FailingTests { .. } => vec![
+                answer(
+                    "fix_here",
+                    "Fix them in this goal",
+                    "They get a part of their own.",
+                    FixHere,
+                ),
+                answer(
+                    "move_to_latest",
+                    "Move to the base branch's newest commit",
+                    "It is merged into the goal's branch, and the checks run again.",
+                    MoveToLatest,
+                ),
+                pause,
+                answer(
+                    "accept_known",
+                    "Accept them as known",
+                    "The goal can end, and the summary lists them.",
+                    AcceptKnown,
+                ),
+            ],
+            _ => vec![
+                answer("retry", "Try again", "The goal goes on from where it is.", Retry),
+                answer(
+                    "stop",
+                    "Stop the goal",
+                    "It is saved where it reached, and can be resumed.",
+                    Stop,
+                ),
+            ],
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_question_takes_a_number_an_option_or_own_words() {
+        let question =
+            Cause::Question { options: vec!["Postgres".into(), "SQLite".into()], blocks: vec![] };
+        let words = |text: &str| Ok(Choice::Words(text.into()));
+        assert_eq!(question.choose("2", None), words("SQLite"));
+        assert_eq!(question.choose("postgres", Some("version 16")), words("Postgres. version 16"));
+        assert_eq!(question.choose("neither, use files", None), words("neither, use files"));
+        assert_eq!(question.choose("3", Some("files")), words("files"));
+        assert!(question.choose("3", None).is_err() && question.choose("9", None).is_err());
+    }
+
+    #[test]
+    fn other_cards_take_only_their_own_answers() {
+        assert_eq!(Cause::LeadStalled.choose("1", None), Ok(Choice::Retry));
+        assert_eq!(
+            Cause::LeadStalled.choose("yes", None).unwrap_err().fix,
+            "Answer with one of: 1 (retry), 2 (stop)"
+        );
+    }
+}

@@ -1,0 +1,151 @@
+//! What is fixed when a goal starts.
+
+use crate::domain::{
+    folder::Folder,
+    ids::{GoalId, Revision},
+    refusal::Refusal,
+    reply::Role,
+    settings::{Agent, Settings},
+};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+const LONGEST_TEXT: usize = 4 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Charter {
+    pub id: GoalId,
+    pub text: String,
+    pub constraints: Vec<String>,
+    pub folder: Folder,
+    pub base: Revision,
+    /// The branch that it started from.
+    pub target: Option<String>,
+    pub branch: Option<String>,
+    /// With the detected checks and setup filled in.
+    pub settings: Settings,
+    /// The name of each role's agent.
+    pub cast: BTreeMap<Role, String>,
+    /// The base has no files, so a check that cannot run on it is no surprise.
+    pub from_nothing: bool,
+    /// What the user should know from the start.
+    pub warnings: Vec<String>,
+}
+
+impl Charter {
+    /// Refuses an empty or oversized goal or message.
+    pub fn check_text(text: &str) -> Result<(), Refusal> {
+        if text.trim().is_empty() {
+            return Err(Refusal::new("The text is empty", "Say in a sentence what you want"));
+        }
+        if text.len() > LONGEST_TEXT {
+            return Err(Refusal::new(
+                "The text is over 4 MiB",
+                "Commit the long material as a file, and name that file",
+            ));
+        }
+        Ok(())
+    }
+
+    /// The first words of `text` and four hex digits of `chance`.
+    pub fn id_for(text: &str, chance: u16) -> GoalId {
+        let filler = |word: &&str| {
+            ["a", "an", "the", "to", "of", "in", "and", "for", "please"].contains(word)
+        };
+        let start = text[..text.floor_char_boundary(200)].to_ascii_lowercase();
+        let words = start
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty() && !filler(word));
+        let name =
+            words.take(3).map(|word| &word[..word.len().min(12)]).collect::<Vec<_>>().join("-");
+        format!("{}-{chance:04x}", if name.is_empty() { "goal" } else { &name }).into()
+    }
+
+    /// Gives each role its agent. `ready` has the ready apps in order of preference, if the user named no agent.
+    pub fn cast(settings: &Settings, ready: &[String]) -> Option<BTreeMap<Role, String>> {
+        let named = |role: Role| settings.roles.get(role.name()).or(settings.agent.as_ref());
+        let worker = named(Role::Worker).or(ready.first())?;
+        // A second opinion is worth more from another app.
+        let other = ready.iter().find(|app| **app != settings.agents[worker].app);
+        let other = other.filter(|_| settings.auto_drive.agents_enabled);
+        let agent = |role| {
+            named(role)
+                .or(other.filter(|_| role == Role::Reviewer))
+                .or(ready.first())
+                .unwrap_or(worker)
+        };
+        Some(Role::ALL.into_iter().map(|role| (role, agent(role).clone())).collect())
+    }
+
+    pub fn agent_name(&self, role: Role) -> &str {
+        self.cast.get(&role).map_or("", String::as_str)
+    }
+
+    pub fn agent(&self, role: Role) -> Agent {
+        let mut agent =
+            self.settings.agents.get(self.agent_name(role)).cloned().unwrap_or_default();
+        if self.uses_auto_drive_model(role) {
+            agent.model = self.settings.auto_drive.model.clone().or(agent.model);
+            agent.effort = self.settings.auto_drive.model_reasoning_effort.clone().or(agent.effort);
+        }
+        agent
+    }
+
+    /// The configuration key that chose a role's model.
+    pub fn model_key(&self, role: Role) -> String {
+        match self.uses_auto_drive_model(role) && self.settings.auto_drive.model.is_some() {
+            true => "auto_drive.model".into(),
+            false => format!("agents.{}.model", self.agent_name(role)),
+        }
+    }
+
+    fn uses_auto_drive_model(&self, role: Role) -> bool {
+        role == Role::Lead && !self.settings.auto_drive_use_chat_model
+    }
+
+    /// Outside a git repository nothing may be changed.
+    pub fn is_read_only(&self) -> bool {
+        self.folder.git_dir.is_none()
+    }
+
+    /// A project that had no checks gets those that appear in it.
+    pub fn is_new_project(&self) -> bool {
+        self.settings.checks.is_empty() || self.from_nothing
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_gives_a_safe_id() {
+        for (text, id) in [
+            ("Fix the login", "fix-login-3f2a"),
+            ("--rm $(x) ../y\nz", "rm-x-y-3f2a"),
+            ("修复", "goal-3f2a"),
+        ] {
+            assert_eq!(&*Charter::id_for(text, 0x3f2a), id);
+        }
+    }
+
+    #[test]
+    fn the_reviewer_is_another_app_unless_the_user_chose() {
+        let ready = ["one".to_owned(), "two".to_owned()];
+        let agents = ready
+            .iter()
+            .map(|app| (app.clone(), Agent { app: app.clone(), ..Default::default() }))
+            .collect();
+        let mut settings = Settings { agents, ..Default::default() };
+        let pair = |settings: &Settings| {
+            let cast = Charter::cast(settings, &ready).unwrap();
+            format!("{} {}", cast[&Role::Worker], cast[&Role::Reviewer])
+        };
+        assert_eq!(pair(&settings), "one two");
+        settings.auto_drive.agents_enabled = false;
+        assert_eq!(pair(&settings), "one one");
+        settings.auto_drive.agents_enabled = true;
+        settings.agent = Some("two".into());
+        assert_eq!(pair(&settings), "two two");
+    }
+}

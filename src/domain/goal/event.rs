@@ -1,0 +1,176 @@
+//! The facts in a goal's journal. They are stored as JSON, so a change here is a change of format.
+
+use super::{Admission, Charter, Interrupt, Mode};
+use crate::domain::{
+    card::Cause,
+    environment::StoredEnvironment,
+    evidence::Evidence,
+    ids::{Oid, PartId, Revision},
+    job::{Job, JobId, Lane, SetbackKind},
+    news::News,
+    part::{Checked, Failure, Gap, Offer, Placed, Review, Saved, Settlement},
+    plan::PartSpec,
+    reply::Observation,
+    status::{Outcome, Tone},
+    step::{Conversation, Usage},
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub event: Event,
+    /// How it is told to the user, if it is.
+    pub line: Option<Line>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    pub event: String,
+    pub part: Option<PartId>,
+    pub tone: Tone,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Started(Box<Charter>),
+    EnvironmentSet(StoredEnvironment),
+    SecretsMissing(bool),
+    ModeSet(Mode),
+    AdmissionSet(Admission),
+
+    JobStarted(JobId, Job),
+    JobInterrupted(JobId, Interrupt),
+    JobEnded {
+        id: JobId,
+        spent: Usage,
+        answered: bool,
+    },
+    SetBack {
+        lane: Lane,
+        kind: SetbackKind,
+        why: String,
+        until: Option<Timestamp>,
+    },
+    HoldExpired(Lane),
+    HoldLifted(Lane),
+    UsageLimited(Option<Timestamp>),
+    StepsGranted,
+    /// Told to the user, and to nobody else.
+    Noted(String),
+
+    Told(News),
+    UserSaid(String),
+    LeadKept {
+        conversation: Option<Conversation>,
+        draft: Option<Saved>,
+    },
+    LeadReplied {
+        heard: usize,
+        message: String,
+        acted: bool,
+    },
+    LeadRejected(String),
+    LeadStopped(String),
+    LeadTakenOver,
+    LeadRelaunchSet(Timestamp),
+    LeadFinished(String),
+    Observed(Observation),
+
+    PartAdded {
+        spec: PartSpec,
+        merges: Option<Revision>,
+    },
+    PartAmended(PartSpec),
+    Part(PartId, PartEvent),
+    StageEnded(u32),
+    StageOpened(u32),
+
+    Measured(Evidence),
+    Surveyed {
+        on: Revision,
+        evidence: Evidence,
+        sound: bool,
+    },
+    /// The user may have mended something outside the tree.
+    Remeasure,
+    FailuresTold(Vec<String>),
+    FailuresOwed(Vec<String>),
+    FailuresAccepted(Vec<String>),
+    CatchUpAsked,
+    CaughtUp(Option<CaughtUp>),
+    Published {
+        commit: Oid,
+        branch_left: Option<String>,
+    },
+
+    CardOpened {
+        number: u32,
+        cause: Cause,
+        about: String,
+    },
+    CardRepeated(u32),
+    /// With no answer if its cause has gone.
+    CardClosed {
+        number: u32,
+        answer: Option<String>,
+    },
+
+    CrossChecked(Review),
+    CrossCheckGranted,
+    Sealed(Oid),
+    LandingAsked,
+    AdvanceSet {
+        from: Option<Oid>,
+        to: Oid,
+        evidence: Option<Evidence>,
+    },
+    TargetMoved,
+    Landed(Oid),
+    NotLanded(String),
+    Completed(Outcome),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PartEvent {
+    Kept {
+        saved: Option<Saved>,
+        conversation: Option<Conversation>,
+    },
+    Mailed(String),
+    MailRead(usize),
+    /// The Lead offers its own work, or says that the tip meets the part already.
+    Claimed(Option<Saved>),
+    Blocked(String),
+    Referred,
+    /// The Lead has heard what the part was waiting for it to hear.
+    Released,
+    Diagnosed(Option<String>),
+    Offered(Offer),
+    Checked(Checked),
+    Tried(Review),
+    Reviewed(Review),
+    Failed(Failure),
+    Queued,
+    Placed(Placed),
+    Dequeued,
+    TryGranted,
+    Carried(u32),
+    /// `resumes` if the result that it has goes back to the gates.
+    GapAccepted {
+        gap: Gap,
+        resumes: bool,
+    },
+    Settled(Settlement),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CaughtUp {
+    pub base: Revision,
+    pub tip: Revision,
+    pub evidence: Evidence,
+}

@@ -1,0 +1,103 @@
+//! When the Lead is woken or relaunched, and when the Observer looks.
+
+use super::{Event, Mode, turn::Turn};
+use crate::domain::{
+    card::Cause,
+    job::{Job, Lane},
+    news::{News, Topic},
+    reply::Observation,
+    restart, text,
+};
+
+const UNHEEDED_WARNINGS: u32 = 2;
+
+impl Turn<'_> {
+    pub fn wake_lead(&mut self) {
+        let goal = &*self.goal;
+        let calls = |news: &News| match news.kind {
+            Topic::Message => true,
+            // Helpers report together.
+            Topic::HelperReport if goal.job_in(&Lane::Helpers).is_some() => false,
+            _ => news.wakes() && goal.mode == Mode::Active,
+        };
+        if !goal.lead.resting && goal.lead.news.iter().any(calls) {
+            self.start(Job::Lead { heard: goal.lead.news.len(), on: goal.tip.clone() });
+        }
+    }
+
+    pub fn lead_stopped(&mut self, why: String) {
+        self.emit(Event::LeadStopped(text::head(&why, 1_000).into_owned()));
+    }
+
+    /// The restart policy. It runs when no other rule has anything left to do.
+    pub fn notice_stall(&mut self) {
+        let goal = &*self.goal;
+        // A Lead that has failed is not left lying while the base is checked.
+        let moves_things = |job: &Job| {
+            !(matches!(job, Job::Observe { .. })
+                || matches!(job, Job::Baseline { .. }) && goal.lead.resting)
+        };
+        let running = self.wants_slot || goal.jobs.values().any(|open| moves_things(&open.job));
+        let waiting =
+            goal.timers().next().is_some() || !goal.cards.is_empty() || goal.lacks_secrets;
+        let observed_at_end = goal.ending.summary.is_some() && !goal.jobs.is_empty();
+        if running || waiting || observed_at_end || goal.mode != Mode::Active || goal.is_completed()
+        {
+            return;
+        }
+        let limits = &goal.charter.settings.limits;
+        if goal.lead.taken_over {
+            self.recall_lead();
+        } else if goal.lead.restarts < limits.lead_restarts {
+            self.emit(Event::LeadRelaunchSet(
+                self.now + restart::wait(limits.lead_restart_delay, goal.lead.restarts + 1),
+            ));
+        } else {
+            let why = goal.lead.last_trouble.as_deref().unwrap_or("it took no action");
+            let relaunches = text::count(goal.lead.restarts as usize, "restart");
+            self.open_card(
+                Cause::LeadStalled,
+                format!("The Lead has made no progress after {relaunches}: {why}"),
+            );
+        }
+    }
+
+    pub fn recall_lead(&mut self) {
+        let words = "Nothing is running and nothing waits for the user. Add or amend a part, ask, or finish.";
+        self.tell(News::new(Topic::Stalled, words));
+    }
+
+    pub fn observe(&mut self) {
+        let (goal, settings) = (&*self.goal, &self.goal.charter.settings);
+        if goal.observer.unheeded >= UNHEEDED_WARNINGS {
+            let about = format!(
+                "The Observer has warned twice and the Lead has changed nothing: {}",
+                goal.observer.advice
+            );
+            self.open_card(Cause::Drift, about);
+            return;
+        }
+        let cadence = settings.auto_drive_observer_cadence;
+        let due = cadence > 0
+            && settings.auto_drive.observer_enabled
+            && goal.observer.turns_unseen >= cadence;
+        // Only a goal that is moving can drift.
+        let moving = goal
+            .jobs
+            .values()
+            .any(|open| matches!(open.job.lane(), Lane::Lead | Lane::Part(_) | Lane::Helpers));
+        if due && moving && goal.mode == Mode::Active && goal.ending.summary.is_none() {
+            self.start(Job::Observe { on: goal.tip.clone() });
+        }
+    }
+
+    pub fn hear_observer(&mut self, mut observation: Observation) {
+        observation.advice = text::head(&observation.advice, 2_000).into_owned();
+        let warning =
+            (!observation.on_track).then(|| format!("The Observer warns: {}", observation.advice));
+        self.emit(Event::Observed(observation));
+        if let Some(warning) = warning {
+            self.tell(News::new(Topic::Warning, warning));
+        }
+    }
+}

@@ -1,0 +1,306 @@
+//! What follows from a job's report.
+
+use super::{Event, Interrupt, OpenJob, event::PartEvent, queue, turn::Turn};
+use crate::domain::{
+    card::Cause,
+    evidence::Evidence,
+    ids::PartId,
+    job::{Job, JobId, Output, Report, Residue, Setback, SetbackKind, Task},
+    news::{News, Topic},
+    part::{Checked, FREE_BLOCKS, Failure, Gate, Offer, Phase, Placed, Review},
+    reply::{Role, Verdict},
+    restart, text,
+};
+use jiff::SignedDuration;
+
+/// Waits for a usage limit that names no reset, or one that is past.
+const UNKNOWN_RESET: SignedDuration = SignedDuration::from_mins(15);
+const LONGEST_REPORT: usize = 200_000;
+
+impl Turn<'_> {
+    pub fn finish_job(&mut self, id: JobId, Report { residue, result }: Report) {
+        let Some(OpenJob { job, interrupt }) = self.goal.jobs.get(&id).cloned() else { return };
+        let result = result.and_then(|output| self.unless_unrunnable(&job, output));
+        self.emit(Event::JobEnded { id, spent: residue.spent, answered: result.is_ok() });
+        self.keep(&job, residue);
+        let outdated = interrupt == Some(Interrupt::Obsolete)
+            || job.part().is_some_and(|part| self.goal.plan[part].is_settled());
+        match result {
+            _ if outdated => {}
+            Ok(output) => self.take_output(job, output),
+            Err(setback) => self.suffer(job, setback),
+        }
+    }
+
+    fn keep(&mut self, job: &Job, Residue { saved, conversation, denials, .. }: Residue) {
+        if !denials.is_empty() {
+            self.emit(Event::Noted(format!(
+                "The app denied an agent: {}",
+                text::line(&text::some_of(denials, 3), 300)
+            )));
+        }
+        match job {
+            Job::Lead { .. } => self.emit(Event::LeadKept { conversation, draft: saved }),
+            Job::Part(part, Task::Work { .. } | Task::Adopt { .. })
+                if saved.is_some() || conversation.is_some() =>
+            {
+                self.emit_for(part, PartEvent::Kept { saved, conversation });
+            }
+            _ => {}
+        }
+    }
+
+    /// A check that could not run is no verdict, unless it is the part's own.
+    fn unless_unrunnable(&self, job: &Job, output: Output) -> Result<Output, Setback> {
+        use crate::domain::job::Integration::Merged;
+        let evidence: &Evidence = match (&output, job) {
+            (_, Job::Baseline { .. }) => return Ok(output),
+            (Output::Checked(evidence), _) => evidence,
+            (Output::Integrated(Merged { evidence, .. }), _) => evidence,
+            _ => return Ok(output),
+        };
+        let own: Vec<_> = job
+            .part()
+            .iter()
+            .flat_map(|part| self.goal.plan[*part].own_checks())
+            .map(|check| check.run)
+            .collect();
+        let mut shared = evidence.checks.iter().filter(|check| !own.contains(&check.command));
+        match shared.find_map(|check| Some((&check.command, check.could_not_run.as_ref()?))) {
+            Some((command, cause)) => {
+                Err(Setback::new(SetbackKind::Fault, format!("`{command}` could not run: {cause}")))
+            }
+            None => Ok(output),
+        }
+    }
+
+    fn take_output(&mut self, job: Job, output: Output) {
+        match (job, output) {
+            (Job::Part(part, task), output) => self.take_part_output(&part, task, output),
+            (Job::Lead { heard, .. }, Output::Said { reply, problems }) => {
+                self.hear_lead(heard, reply, problems)
+            }
+            (Job::Help { brief, .. }, Output::Words(report)) => {
+                let news = format!(
+                    "On \"{}\", a helper reports:\n{}",
+                    text::line(&brief, 200),
+                    text::head(&report, 20_000)
+                );
+                self.tell(News::new(Topic::HelperReport, news));
+            }
+            (Job::Observe { .. }, Output::Observed(observation)) => self.hear_observer(observation),
+            (Job::Baseline { on }, Output::Checked(evidence)) if on == self.goal.tip => {
+                self.record_baseline(evidence)
+            }
+            (Job::Baseline { .. }, _) => {}
+            (Job::Survey { on }, Output::Checked(evidence)) => self.record_survey(on, evidence),
+            (Job::Publish { commit }, Output::Published(branch_left)) => {
+                self.emit(Event::Published { commit, branch_left })
+            }
+            (job, output) => self.take_ending_output(job, output),
+        }
+    }
+
+    fn take_part_output(&mut self, id: &PartId, task: Task, output: Output) {
+        if let Task::Work { mail: mail @ 1.., .. } = task {
+            self.emit_for(id, PartEvent::MailRead(mail));
+        }
+        let part = &self.goal.plan[id];
+        let event = match (task, output) {
+            (_, Output::Offered(offer)) => return self.take_offer(id, offer),
+            (_, Output::Blocked(why)) => {
+                return self.take_block(id, text::head(&why, 4_000).into_owned());
+            }
+            (_, Output::Rejected(problems)) => {
+                let summary =
+                    format!("screening turned it down: {}", text::line(&problems.join("; "), 200));
+                let detail = format!(
+                    "The result was turned down before any check ran:\n- {}",
+                    problems.join("\n- ")
+                );
+                PartEvent::Failed(Failure::mechanical(
+                    Gate::Screening,
+                    summary,
+                    text::head(&detail, 20_000).into_owned(),
+                ))
+            }
+            (_, Output::Words(words)) => {
+                PartEvent::Diagnosed(Some(text::head(&words, 10_000).into_owned()))
+            }
+            (Task::Check { onto }, Output::Checked(evidence)) => {
+                PartEvent::Checked(Checked { onto, evidence })
+            }
+            (Task::Check { onto } | Task::Commit { onto }, Output::Conflict(files))
+                if part.phase == Phase::Queued =>
+            {
+                PartEvent::Placed(Placed { onto, commit: Err(files) })
+            }
+            (_, Output::Conflict(files)) => PartEvent::Failed(queue::conflict(&files)),
+            (Task::Commit { onto }, Output::Committed(commit)) => {
+                PartEvent::Placed(Placed { onto, commit: Ok(commit) })
+            }
+            (Task::Test, Output::Judged(verdict)) => {
+                PartEvent::Tried(self.review_of(id, Role::Tester, verdict, false))
+            }
+            (Task::Review { whole_goal }, Output::Judged(verdict)) => {
+                PartEvent::Reviewed(self.review_of(id, Role::Reviewer, verdict, whole_goal))
+            }
+            (task, output) => unreachable!("{task:?} cannot give {output:?}"),
+        };
+        self.emit_for(id, event);
+    }
+
+    fn review_of(&self, id: &PartId, role: Role, verdict: Verdict, whole_goal: bool) -> Review {
+        let evidence = self.goal.plan[id].evidence();
+        Review {
+            agent: self.goal.charter.agent_name(role).to_owned(),
+            tree: evidence.map_or(&self.goal.tip.tree, |evidence| &evidence.tree).clone(),
+            verdict,
+            test_paths: evidence
+                .and_then(|evidence| evidence.test_changes.clone())
+                .map(|changes| changes.paths)
+                .unwrap_or_default(),
+            whole_goal,
+        }
+    }
+
+    fn take_offer(&mut self, id: &PartId, mut offer: Offer) {
+        let part = &self.goal.plan[id];
+        offer.report = offer
+            .report
+            .filter(|report| !report.trim().is_empty())
+            .map(|text| text::head(&text, LONGEST_REPORT).into_owned());
+        let lack = match part.spec.read_only {
+            true => offer.report.is_none().then_some(("the worker gave no report", "Reply with your findings in `report`.")),
+            false => (!offer.changed && !part.lead_says_done).then_some((
+                "the worker changed nothing",
+                "Only files in your copy count. If the part is met already or cannot be done, reply `blocked` and say so.",
+            )),
+        };
+        if let Some((summary, advice)) = lack {
+            let failure = Failure::mechanical(
+                Gate::Work,
+                summary.into(),
+                format!("The try failed: {summary}. {advice}"),
+            );
+            return self.emit_for(id, PartEvent::Failed(failure));
+        }
+        let tree = part.saved.as_ref().map(|saved| &saved.revision.tree);
+        let repeats = part
+            .earlier_trees
+            .iter()
+            .rposition(|earlier| Some(earlier) == tree)
+            .map(|at| at + 1 == part.earlier_trees.len());
+        self.emit_for(id, PartEvent::Offered(offer));
+        if let Some(is_last) = repeats {
+            let how =
+                if is_last { "repeats the one before it" } else { "flips back to an earlier one" };
+            self.tell(News::about(
+                id,
+                Topic::Loop,
+                format!("The Observer notices that its result {how}. A better brief may help."),
+            ));
+        }
+    }
+
+    fn take_block(&mut self, id: &PartId, why: String) {
+        if self.goal.plan[id].blocks >= FREE_BLOCKS {
+            let summary = format!("the worker gave up: {}", text::line(&why, 300));
+            let detail = format!("You gave up again, which cost a try: {why}");
+            self.emit_for(id, PartEvent::Failed(Failure::mechanical(Gate::Work, summary, detail)));
+        }
+        self.emit_for(id, PartEvent::Blocked(why.clone()));
+        let news = format!(
+            "Its worker gave up: {why}\nIt starts again after your reply, and reads your `message`."
+        );
+        self.tell(News::about(id, Topic::Blocked, news));
+    }
+
+    fn suffer(&mut self, job: Job, Setback { kind, message }: Setback) {
+        use SetbackKind::*;
+        let (message, charter) = (text::head(&message, 2_000).into_owned(), &self.goal.charter);
+        let who = job.role().map_or("leadhand".into(), |role| {
+            format!("The {} ({})", role.name(), charter.agent_name(role))
+        });
+        match (kind, &job) {
+            (_, Job::Help { brief, .. }) => {
+                let news = format!(
+                    "The helper on \"{}\" gave no report: {message}",
+                    text::line(brief, 200)
+                );
+                self.tell(News::new(Topic::HelperReport, news));
+            }
+            (Cancelled, _) => {}
+            (LowDisk, _) => {
+                self.pause(message.clone());
+                self.emit(Event::SetBack { lane: job.lane(), kind, why: message, until: None });
+            }
+            (UsageLimit(resets_at), _) => {
+                let until = resets_at
+                    .filter(|resets_at| *resets_at > self.now)
+                    .unwrap_or(self.now + UNKNOWN_RESET);
+                self.emit(Event::UsageLimited(Some(
+                    until.max(self.goal.usage_resets_at.unwrap_or(until)),
+                )));
+            }
+            // Advice is not worth waiting for.
+            (_, Job::Observe { .. }) => self
+                .emit(Event::Noted(format!("{who} gave no answer: {}", text::line(&message, 200)))),
+            (_, Job::Part(part, Task::Diagnose)) => self.emit_for(part, PartEvent::Diagnosed(None)),
+            (Lasting, _) => self.open_card(Cause::Broken, format!("{who} cannot work: {message}")),
+            (ModelRejected, _) => {
+                let role = job.role().unwrap_or(Role::Lead);
+                let (model, key) =
+                    (charter.agent(role).model.unwrap_or_default(), charter.model_key(role));
+                let about = format!(
+                    "{who} rejects the model `{model}`, set by `{key}`. Change it and start the goal again. {message}"
+                );
+                self.open_card(Cause::Broken, about);
+            }
+            (NoAnswer | Overrun, Job::Lead { .. }) => self.lead_stopped(message),
+            (NoAnswer, Job::Part(part, Task::Work { .. })) => {
+                let summary = format!("the worker crashed: {}", text::line(&message, 200));
+                let detail = format!(
+                    "Your last try ended in an error, and its files were kept:\n{}",
+                    text::fenced(&message)
+                );
+                self.emit_for(
+                    part,
+                    PartEvent::Failed(Failure::mechanical(Gate::Work, summary, detail)),
+                );
+            }
+            _ => self.hold(
+                &job,
+                kind,
+                format!("{who} got no further while {}: {message}", job.activity()),
+            ),
+        }
+    }
+
+    fn hold(&mut self, job: &Job, kind: SetbackKind, why: String) {
+        let lane = job.lane();
+        let count = self.goal.holds.get(&lane).map_or(0, |hold| hold.setbacks) + 1;
+        let wait = restart::after_setback(
+            kind,
+            count,
+            self.goal.charter.settings.limits.lead_restart_delay,
+        );
+        let until = wait.filter(|wait| !wait.is_zero()).map(|wait| self.now + wait);
+        self.emit(Event::SetBack { lane: lane.clone(), kind, why: why.clone(), until });
+        if let (SetbackKind::Overrun | SetbackKind::Lost, Job::Part(part, Task::Work { .. })) =
+            (kind, job)
+        {
+            self.emit_for(
+                part,
+                PartEvent::Mailed(format!(
+                    "{why}. Your files were kept: go on from where you were."
+                )),
+            );
+        }
+        if wait.is_none() {
+            let about =
+                job.part().map(|part| format!("Part {part} is stuck. ")).unwrap_or_default();
+            self.open_card(Cause::Stuck { lane }, about + &why);
+        }
+    }
+}

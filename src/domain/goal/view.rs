@@ -1,0 +1,220 @@
+//! A goal as users and agents see it.
+
+use super::{Admission, Goal, Mode, parts::Wait};
+use crate::domain::{
+    job::{Job, Lane, Task},
+    part::{Part, Phase, Settlement},
+    status::{CardView, GoalState, Outcome, PartState, PartStatus, Status},
+    text,
+};
+
+impl Goal {
+    pub fn status(&self) -> Status {
+        Status {
+            parts: Some(self.plan.values().map(|part| self.part_status(part)).collect()),
+            ..self.overview()
+        }
+    }
+
+    /// The status without its parts.
+    pub fn overview(&self) -> Status {
+        let state = self.state();
+        Status {
+            id: self.charter.id.clone(),
+            text: self.charter.text.clone(),
+            state,
+            outcome: self.ending.outcome,
+            waiting_for: self.waiting_for(state),
+            branch: self.charter.branch.clone(),
+            verified: self.plan.values().filter(|part| part.is_verified()).count(),
+            total: self.plan.len(),
+            parts: None,
+            folder: self.charter.folder.root.clone(),
+            base: self.base.commit.clone(),
+            tip: self.tip.commit.clone(),
+            target: self.charter.target.clone(),
+            landed: self.ending.landed.clone(),
+            place: None,
+            running: if self.lacks_secrets { 0 } else { self.jobs.len() },
+            cards: self.card_views(),
+            summary: self.summary(),
+            notes: self.notes(),
+            usage: self.spent,
+            agent_steps: self.agent_steps,
+            started_at: self.started_at,
+            updated_at: self.updated_at,
+        }
+    }
+
+    pub fn state(&self) -> GoalState {
+        let at_work = !self.jobs.is_empty() && !self.lacks_secrets;
+        match &self.mode {
+            _ if self.is_completed() => GoalState::Completed,
+            _ if at_work => GoalState::Running,
+            Mode::Stopped => GoalState::Stopped,
+            Mode::Paused(_) => GoalState::Paused,
+            _ if self.lacks_secrets => GoalState::NeedsYou,
+            _ if matches!(self.admission, Admission::Queued(_)) => GoalState::Queued,
+            _ if self.timers().next().is_some() => GoalState::Running,
+            Mode::Active => GoalState::NeedsYou,
+        }
+    }
+
+    /// A stopped goal asks for nothing until it is resumed.
+    pub fn card_views(&self) -> Vec<CardView> {
+        let open = self.cards.iter().filter(|_| self.mode != Mode::Stopped);
+        open.map(|(number, card)| card.view(&self.charter.id, *number)).collect()
+    }
+
+    fn waiting_for(&self, state: GoalState) -> Option<String> {
+        let id = &self.charter.id;
+        let time = |at: jiff::Timestamp| at.strftime("%F %T UTC");
+        Some(match (state, &self.mode) {
+            (GoalState::Completed, _) => return None,
+            (GoalState::Running, Mode::Stopped) => {
+                "its steps to end, so that it can be saved".into()
+            }
+            (GoalState::Running, Mode::Paused(why)) => format!("running work to finish ({why})"),
+            (_, Mode::Stopped) => format!("`leadhand resume {id}`"),
+            (_, Mode::Paused(why)) => format!("`leadhand resume {id}` ({why})"),
+            _ if self.lacks_secrets && self.cards.is_empty() => {
+                format!(
+                    "`leadhand resume {id}`, from a shell that has {}",
+                    text::some_of(&self.environment.withheld, 5)
+                )
+            }
+            (GoalState::Queued, _) => "one of the folder's slots".into(),
+            (GoalState::NeedsYou, _) => {
+                format!("your answer: {}", text::line(&self.cards.values().next()?.about, 200))
+            }
+            _ if !self.jobs.is_empty() => return None,
+            _ if let Some(at) = self.usage_resets_at => {
+                format!("the usage limit to reset at {}", time(at))
+            }
+            _ if let Some(at) = self.lead.relaunch_at => {
+                format!("the Lead's relaunch at {}", time(at))
+            }
+            _ => self.holds.values().find_map(|hold| {
+                Some(format!(
+                    "another try at {}: {}",
+                    time(hold.until?),
+                    text::line(&hold.why, 200)
+                ))
+            })?,
+        })
+    }
+
+    fn summary(&self) -> Option<String> {
+        let mut summary = self.ending.summary.clone().filter(|_| self.is_completed())?;
+        if self.ending.outcome == Some(Outcome::Answered) {
+            for report in
+                self.plan.values().filter_map(|part| part.candidate.offer.as_ref()?.report.as_ref())
+            {
+                summary = format!("{summary}\n\n{report}");
+            }
+        }
+        Some(summary.trim().to_owned())
+    }
+
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes: Vec<_> =
+            self.plan.values().filter(|part| part.is_settled()).flat_map(part_notes).collect();
+        let known: Vec<_> = self
+            .failures()
+            .map(|(_, name)| name)
+            .filter(|name| self.health.known.contains(*name))
+            .collect();
+        if !known.is_empty() {
+            notes.push(format!("Still failing, as you accepted: {}", text::some_of(known, 10)));
+        }
+        if !self.health.flaky.is_empty() {
+            notes.push(format!(
+                "Flaky, passed on a second run: {}",
+                text::some_of(&self.health.flaky, 10)
+            ));
+        }
+        if !self.charter.settings.auto_drive.review_enabled {
+            notes.push("Review is off: results rest on the checks and the test guard".into());
+        }
+        notes.extend(
+            self.branch_left.iter().map(|why| format!("The branch was left behind: {why}")),
+        );
+        notes.extend(self.ending.not_landed.iter().map(|why| format!("Not landed: {why}")));
+        notes
+    }
+
+    fn part_status(&self, part: &Part) -> PartStatus {
+        let job = self.job_in(&Lane::Part(part.spec.id.clone())).map(|(_, open)| &open.job);
+        let state = match (&part.phase, job) {
+            (Phase::Settled(Settlement::Excluded(_)), _) => PartState::Excluded,
+            (Phase::Settled(_), _) if part.is_verified() => PartState::Completed,
+            (Phase::Settled(_), _) => PartState::AcceptedWithGap,
+            (_, Some(Job::Part(_, Task::Work { .. }))) => PartState::Running,
+            (Phase::Verifying | Phase::Referred | Phase::Queued, _) => PartState::ReadyToVerify,
+            _ if part.lead_says_done => PartState::ReadyToVerify,
+            _ if part.failures.is_empty() => PartState::Waiting,
+            _ => PartState::NeedsRepair,
+        };
+        PartStatus {
+            id: part.spec.id.clone(),
+            title: part.spec.title.clone(),
+            state,
+            lead_says_done: part.lead_says_done,
+            commit: part.commit().map(|revision| revision.commit.clone()),
+            stage: part.spec.stage(),
+            after: part.spec.after.clone(),
+            tries: part.failures.len() as u32
+                + u32::from(part.started && (part.phase != Phase::Open || job.is_some())),
+            saved: part
+                .saved
+                .as_ref()
+                .filter(|_| !part.is_accepted())
+                .map(|saved| saved.revision.commit.clone()),
+            detail: self.part_detail(part, job),
+        }
+    }
+
+    fn part_detail(&self, part: &Part, job: Option<&Job>) -> Option<String> {
+        Some(match (&part.phase, job) {
+            (Phase::Settled(Settlement::Excluded(reason)), _) => text::line(reason, 200),
+            (Phase::Settled(_), _) if let Some(gap) = &part.gap => text::line(&gap.text, 200),
+            (Phase::Settled(_), _) => {
+                return rests_on_review(part).then(|| "rests on review alone".into());
+            }
+            _ if part.lead_says_done => "Lead says done · not verified".into(),
+            (_, Some(job)) => job.activity().into(),
+            (Phase::Blocked | Phase::Referred, _) => "waits for the Lead".into(),
+            (Phase::Queued, _) => "waits its turn to land".into(),
+            _ => match self.what_holds(part) {
+                Some(Wait::Part(earlier)) => format!("waits for {earlier}"),
+                Some(Wait::Stage) => format!("waits for stage {}", part.spec.stage()),
+                Some(Wait::User) => "waits for you".into(),
+                None => part.failures.last().filter(|_| part.phase == Phase::Open)?.summary.clone(),
+            },
+        })
+    }
+}
+
+pub(super) fn rests_on_review(part: &Part) -> bool {
+    part.is_accepted() && part.evidence().is_none_or(|evidence| evidence.checks.is_empty())
+}
+
+fn part_notes(part: &Part) -> Vec<String> {
+    let id = &part.spec.id;
+    if let Phase::Settled(Settlement::Excluded(reason)) = &part.phase {
+        return vec![format!("Part {id} was left out: {}", text::line(reason, 400))];
+    }
+    let gap =
+        part.gap.as_ref().map(|gap| format!("Part {id} has a gap: {}", text::line(&gap.text, 400)));
+    let changes = part
+        .evidence()
+        .and_then(|evidence| evidence.test_changes.as_ref())
+        .filter(|_| part.is_accepted());
+    let changes = changes.map(|changes| {
+        format!("Part {id} changed existing tests: {}", text::some_of(&changes.paths, 10))
+    });
+    let unchecked = rests_on_review(part) && !part.spec.read_only;
+    let unchecked =
+        unchecked.then(|| format!("Part {id} rests on review alone: no check covers it"));
+    [gap, changes, unchecked].into_iter().flatten().collect()
+}

@@ -1,0 +1,217 @@
+//! All that a job needs in order to run, copied out of the goal so that it can run beside it.
+
+use super::{
+    brief::{self, Brief},
+    goal::Goal,
+    ids::{Oid, PartId, Revision},
+    job::{Job, Task},
+    part::{Gate, Part, Saved},
+    settings::{Check, When},
+};
+
+#[derive(Clone, Debug)]
+pub enum Order {
+    Lead {
+        brief: Brief,
+        on: Revision,
+        draft: Option<Saved>,
+    },
+    Observe {
+        brief: Brief,
+        view: View,
+    },
+    /// Asks a helper for a report.
+    Consult {
+        brief: Brief,
+        view: View,
+    },
+    Work(Work),
+    /// Asks for a verdict on the change from `view.on` to `view.tree`.
+    Judge {
+        brief: Brief,
+        view: View,
+        since: Option<Oid>,
+    },
+    Measure {
+        tree: Oid,
+        checks: Vec<Check>,
+    },
+    Survey {
+        before: Oid,
+        after: Oid,
+        checks: Vec<Check>,
+    },
+    Check {
+        result: Merging,
+        checks: Vec<Check>,
+        own: Vec<Check>,
+    },
+    Commit {
+        result: Merging,
+        message: String,
+    },
+    Publish {
+        commit: Oid,
+    },
+    Integrate {
+        target: String,
+        tip: Revision,
+        checks: Vec<Check>,
+        catching_up: bool,
+    },
+    Advance {
+        target: String,
+        from: Option<Oid>,
+        to: Oid,
+    },
+    Seal {
+        tip: Option<Oid>,
+        keeps_work: bool,
+    },
+}
+
+/// What a copy shows: the files of `tree`, as uncommitted changes on `on`.
+#[derive(Clone, Debug)]
+pub struct View {
+    pub on: Revision,
+    pub tree: Oid,
+}
+
+#[derive(Clone, Debug)]
+pub struct Work {
+    pub part: PartId,
+    /// `None` when the files are the Lead's own, and no worker is called.
+    pub brief: Option<Brief>,
+    pub on: Revision,
+    /// Earlier work to go on from.
+    pub saved: Option<Saved>,
+    pub merges: Option<Revision>,
+    pub read_only: bool,
+    pub message: String,
+    /// A commit hook may have turned the message down, so the worker can give another.
+    pub hooks_objected: bool,
+    pub finds_checks: bool,
+    pub known_checks: Vec<String>,
+}
+
+/// A result, and what it goes on top of.
+#[derive(Clone, Debug)]
+pub struct Merging {
+    pub commit: Oid,
+    pub onto: Revision,
+    /// The merged tree, where it is known already.
+    pub tree: Option<Oid>,
+    pub merges: Option<Revision>,
+}
+
+impl Goal {
+    pub fn order(&self, job: &Job) -> Order {
+        let at = |on: &Revision| View { on: on.clone(), tree: on.tree.clone() };
+        let target = || self.charter.target.clone().unwrap_or_default();
+        match job {
+            Job::Lead { heard, on } => Order::Lead {
+                brief: brief::lead(self, *heard),
+                on: on.clone(),
+                draft: self.lead.draft.clone(),
+            },
+            Job::Help { brief, on } => {
+                Order::Consult { brief: brief::helper(self, brief), view: at(on) }
+            }
+            Job::Observe { on } => Order::Observe { brief: brief::observer(self), view: at(on) },
+            Job::Baseline { on } => {
+                Order::Measure { tree: on.tree.clone(), checks: self.shared_checks(None) }
+            }
+            Job::Survey { on } => Order::Survey {
+                before: self.health.sound.tree.clone(),
+                after: on.tree.clone(),
+                checks: self
+                    .checks
+                    .iter()
+                    .filter(|check| check.when == When::Stage)
+                    .cloned()
+                    .collect(),
+            },
+            Job::Part(part, task) => self.part_order(&self.plan[part], task),
+            Job::Publish { commit } => Order::Publish { commit: commit.clone() },
+            Job::CrossCheck { on } => {
+                let view = View { on: self.base.clone(), tree: on.tree.clone() };
+                Order::Judge { brief: brief::cross_check(self), view, since: None }
+            }
+            Job::Integrate { on } => Order::Integrate {
+                target: target(),
+                tip: on.clone(),
+                checks: self.shared_checks(None),
+                catching_up: self.health.catching_up,
+            },
+            Job::Advance { from, to } => {
+                Order::Advance { target: target(), from: from.clone(), to: to.clone() }
+            }
+            Job::Seal { on } => Order::Seal {
+                tip: (*on != self.charter.base).then(|| on.commit.clone()),
+                keeps_work: self.plan.values().any(|part| !part.is_accepted()),
+            },
+        }
+    }
+
+    fn part_order(&self, part: &Part, task: &Task) -> Order {
+        let message = || super::commit_message::of(&self.charter.id, &part.spec);
+        let work = |on: &Revision, brief| {
+            Order::Work(Work {
+                part: part.spec.id.clone(),
+                brief,
+                on: on.clone(),
+                saved: part.saved.clone(),
+                merges: part.merges.clone(),
+                read_only: part.spec.read_only,
+                message: message(),
+                hooks_objected: part.failures.iter().any(|failure| failure.gate == Gate::Screening),
+                finds_checks: self.charter.is_new_project(),
+                known_checks: self.checks.iter().map(|check| check.run.clone()).collect(),
+            })
+        };
+        let merging = |onto: &Revision| Merging {
+            commit: part.saved.as_ref().map_or(onto, |saved| &saved.revision).commit.clone(),
+            onto: onto.clone(),
+            tree: part.tree_on(onto),
+            merges: part.merges.clone(),
+        };
+        let judge = |brief| {
+            let since = part.earlier_review.as_ref().map(|review| review.tree.clone());
+            Order::Judge { brief, view: self.view_of(part), since }
+        };
+        match task {
+            Task::Work { on, mail } => work(on, Some(brief::worker(self, part, *mail))),
+            Task::Adopt { on } => work(on, None),
+            Task::Diagnose => {
+                Order::Consult { brief: brief::diagnosis(self, part), view: self.view_of(part) }
+            }
+            Task::Check { onto } => {
+                let checks = self.shared_checks(Some(&part.spec.id));
+                let mut seen: std::collections::HashSet<_> =
+                    checks.iter().map(|check| check.run.clone()).collect();
+                let own =
+                    part.own_checks().filter(|check| seen.insert(check.run.clone())).collect();
+                Order::Check { result: merging(onto), checks, own }
+            }
+            Task::Test => judge(brief::tester(self, part)),
+            Task::Review { whole_goal } => judge(brief::reviewer(self, part, *whole_goal)),
+            Task::Commit { onto } => {
+                let message = part
+                    .candidate
+                    .offer
+                    .as_ref()
+                    .map_or_else(message, |offer| offer.message.clone());
+                Order::Commit { result: merging(onto), message }
+            }
+        }
+    }
+
+    fn view_of(&self, part: &Part) -> View {
+        let (on, tree) = match (&part.candidate.checked, &part.saved) {
+            (Some(checked), _) => (&checked.onto, &checked.evidence.tree),
+            (None, Some(saved)) => (&saved.on, &saved.revision.tree),
+            (None, None) => (&self.tip, &self.tip.tree),
+        };
+        View { on: part.merges.as_ref().unwrap_or(on).clone(), tree: tree.clone() }
+    }
+}
