@@ -9,4 +9,5 @@ pub mod git;
 pub mod home;
 pub mod keeper;
 pub mod project;
+pub mod store;
 pub mod system;

@@ -104,6 +104,12 @@ impl Steps {
         folder.is_locked() || folder.has(Record::Start)
     }
 
+    /// The goal's steps, in no order.
+    pub fn list(&self, goal: &GoalId) -> Vec<StepId> {
+        let entries = fs::read_dir(self.home.steps(goal)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| Some(entry.file_name().to_str()?.into())).collect()
+    }
+
     /// The goal's environment, secrets included, out of the memory of one of its keepers.
     pub fn environment_of_running(&self, goal: &GoalId) -> Option<Environment> {
         let entries = fs::read_dir(self.home.steps(goal)).ok()?.flatten();

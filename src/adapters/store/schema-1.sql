@@ -1,0 +1,20 @@
+-- One row for each goal, rewritten with every append to its journal, so that no list has to fold one.
+CREATE TABLE goals (
+    number     INTEGER PRIMARY KEY,
+    id         TEXT NOT NULL UNIQUE,
+    folder     TEXT NOT NULL,
+    unfinished INTEGER NOT NULL,
+    live       INTEGER NOT NULL,
+    status     TEXT NOT NULL
+) STRICT;
+CREATE INDEX goals_by_folder ON goals (folder, number);
+CREATE INDEX unfinished_goals ON goals (folder, number) WHERE unfinished;
+
+CREATE TABLE journal (
+    seq   INTEGER PRIMARY KEY,
+    goal  INTEGER NOT NULL REFERENCES goals,
+    at_ms INTEGER NOT NULL,
+    event TEXT NOT NULL,
+    line  TEXT
+) STRICT;
+CREATE INDEX journal_by_goal ON journal (goal, seq);
