@@ -2,3 +2,4 @@
 
 mod git;
 mod keeper;
+mod simulation;

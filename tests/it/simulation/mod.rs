@@ -1,0 +1,176 @@
+//! Drives the real domain code through random plans, failures, answers, pauses and crashes on a simulated clock.
+//!
+//! `LEADHAND_SEEDS=1000000 cargo test --release --test it simulation` runs more seeds, and `LEADHAND_SEED=N` tells
+//! the story of one.
+
+mod invariants;
+mod lead;
+mod world;
+
+use invariants::Ledger;
+use jiff::{SignedDuration, Timestamp};
+use leadhand::domain::{
+    goal::{Admission, Entry, Goal, Input, Mode, Steer},
+    status::GoalState,
+};
+use std::{panic, thread};
+use world::World;
+
+/// Until this step anything can go wrong. After it the agents and the user do their best, and the goal must end.
+const STORMY_STEPS: u32 = 120;
+const MOST_STEPS: u32 = 3_000;
+
+#[test]
+fn every_goal_keeps_the_invariants_and_settles() {
+    let number =
+        |name| std::env::var(name).ok().map(|value| value.parse::<u64>().expect("a number"));
+    let seeds = number("LEADHAND_SEED")
+        .map_or(0..number("LEADHAND_SEEDS").unwrap_or(2_000), |seed| seed..seed + 1);
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    let first_failure = |offset| {
+        let fails = |seed: &u64| {
+            panic::catch_unwind(|| Simulation::new(*seed, seeds.end - seeds.start == 1).run())
+                .is_err()
+        };
+        seeds.clone().skip(offset).step_by(threads).find(fails)
+    };
+    let failed: Vec<_> = thread::scope(|scope| {
+        let workers: Vec<_> =
+            (0..threads).map(|offset| scope.spawn(move || first_failure(offset))).collect();
+        workers.into_iter().filter_map(|worker| worker.join().unwrap()).collect()
+    });
+    assert!(failed.is_empty(), "run again with LEADHAND_SEED set to one of {failed:?}");
+}
+
+struct Simulation {
+    world: World,
+    goal: Goal,
+    journal: Vec<Entry>,
+    ledger: Ledger,
+    now: Timestamp,
+    tells_story: bool,
+}
+
+impl Simulation {
+    fn new(seed: u64, tells_story: bool) -> Self {
+        let (goal, journal, ledger) = Default::default();
+        Self {
+            world: World::new(seed),
+            goal,
+            journal,
+            ledger,
+            now: Timestamp::UNIX_EPOCH,
+            tells_story,
+        }
+    }
+
+    fn run(mut self) {
+        let charter = self.world.charter();
+        self.give(Input::Start(Box::new(charter), Default::default()));
+        let storm = self.world.random.u32(0..STORMY_STEPS);
+        for step in 0..MOST_STEPS {
+            self.world.stormy = step < storm;
+            if self.goal.is_completed() && self.world.chance(30) {
+                self.give(Input::Steer(Steer::Land(Default::default())));
+            }
+            if self.goal.is_completed() {
+                return self.crash();
+            }
+            self.now += SignedDuration::from_millis(self.world.random.i64(0..2_000));
+            if self.world.trouble(12) { self.disturb() } else { self.move_on() }
+        }
+        panic!("the goal never settled: {:#?}", self.goal.status());
+    }
+
+    /// Does one of the things that the goal waits for.
+    fn move_on(&mut self) {
+        let goal = &self.goal;
+        let job = self.world.random.choice(&goal.jobs).filter(|_| !goal.lacks_secrets);
+        let input = match (job, goal.state()) {
+            (Some((id, open)), _) => {
+                let report = self.world.run(goal, open, self.now, &mut self.ledger);
+                Input::Finished(*id, Box::new(report))
+            }
+            _ if goal.lacks_secrets => Input::SecretsMissing(false),
+            _ if matches!(goal.admission, Admission::Queued(_)) => Input::Admitted,
+            (_, GoalState::Paused | GoalState::Stopped) => {
+                Input::Steer(Steer::Resume(Default::default()))
+            }
+            (_, GoalState::NeedsYou) => {
+                self.answer().expect("a goal that needs the user has a card")
+            }
+            _ => {
+                self.now =
+                    self.now.max(goal.deadline().expect("a goal that runs nothing has a deadline"));
+                Input::Tick
+            }
+        };
+        self.give(input);
+    }
+
+    fn disturb(&mut self) {
+        let input = match self.world.random.u32(0..12) {
+            0 => Input::Steer(Steer::Pause),
+            1 => Input::Steer(Steer::Stop),
+            2 => Input::Steer(Steer::Resume(Default::default())),
+            3 => Input::Steer(Steer::Say("Mind the edge cases".into())),
+            4 => Input::Steer(Steer::TakeOver),
+            5 => Input::Steer(Steer::Dismiss(self.world.random.u32(0..4))),
+            6 => Input::SecretsMissing(true),
+            7 => return self.crash(),
+            8 => return self.world.move_target(),
+            9 => {
+                self.now += SignedDuration::from_hours(8);
+                Input::Tick
+            }
+            _ => self.answer().unwrap_or(Input::Tick),
+        };
+        self.give(input);
+    }
+
+    fn answer(&mut self) -> Option<Input> {
+        let (number, card) = self.world.random.choice(&self.goal.cards)?;
+        let answers = card.view(&self.goal.charter.id, *number).answers;
+        let helpful = answers
+            .iter()
+            .find(|answer| ["retry", "accept_known", "keep", "repair"].contains(&&*answer.key));
+        let answer = if self.world.stormy {
+            self.world.random.choice(&answers)
+        } else {
+            helpful.or(answers.first())
+        };
+        Some(Input::Steer(Steer::Answer {
+            card: *number,
+            answer: answer?.key.clone(),
+            words: Some("Please".into()),
+        }))
+    }
+
+    /// All that is left is the journal, as the store keeps it.
+    fn crash(&mut self) {
+        let stored = |entry: &Entry| Entry {
+            event: serde_json::from_slice(&serde_json::to_vec(&entry.event).unwrap()).unwrap(),
+            ..entry.clone()
+        };
+        let recovered = Goal::replay(self.journal.iter().map(stored));
+        assert!(recovered == self.goal, "the journal does not give the state back");
+        self.goal = recovered;
+    }
+
+    fn give(&mut self, input: Input) {
+        let was_active = self.goal.mode == Mode::Active;
+        let before = matches!(input, Input::Steer(_)).then(|| self.goal.clone());
+        self.ledger.note_input(&self.goal, &input);
+        if self.tells_story {
+            println!("> {:.300}", format!("{input:?}"));
+        }
+        let Ok(entries) = self.goal.handle(input, self.now) else {
+            return assert!(before.as_ref() == Some(&self.goal), "a refusal changed the goal");
+        };
+        if self.tells_story {
+            entries.iter().for_each(|entry| println!("    {:.200}", format!("{:?}", entry.event)));
+        }
+        self.ledger.check(&self.goal, &entries, was_active);
+        self.journal.extend(entries);
+    }
+}
