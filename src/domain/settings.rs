@@ -123,6 +123,29 @@ pub struct Agent {
     pub command: Vec<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
+    /// A program that prints the account's usage windows, and its arguments.
+    #[serde(default)]
+    pub usage_command: Vec<String>,
+}
+
+/// An MCP server: a program that the app starts, or else an address.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Connection {
+    pub enabled: bool,
+    pub command: Vec<String>,
+    pub url: Option<String>,
+    /// Variables for the program. They are stored with the goal, so they hold no secret.
+    pub env: BTreeMap<String, String>,
+    /// The names of variables to hand on to the program, which is how it gets a secret.
+    pub pass_env: Vec<String>,
+}
+
+impl Default for Connection {
+    fn default() -> Self {
+        let (command, url, env, pass_env) = Default::default();
+        Self { enabled: true, command, url, env, pass_env }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,8 @@
 
 use super::{
     ids::{GoalId, StepId},
-    settings::Agent,
+    settings::{Agent, Connection},
+    usage::Windows,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -46,6 +47,12 @@ pub struct AgentCall {
     /// Whether the app may start agents of its own.
     pub subagents: bool,
     pub denied_commands: Vec<String>,
+    /// The tool servers that the agent gets, by name.
+    #[serde(default)]
+    pub connections: BTreeMap<String, Connection>,
+    /// Whether it also gets those that the user has set up in the app, and their browser.
+    #[serde(default)]
+    pub own_tools: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +89,14 @@ pub struct StepOutcome {
     pub conversation: Option<Conversation>,
     /// Spent by this step alone.
     pub usage: Usage,
+    /// The account's windows as last seen in this step, and as first seen.
+    #[serde(default)]
+    pub windows: Windows,
+    #[serde(default)]
+    pub first_windows: Windows,
+    /// The app says that paid overage has begun.
+    #[serde(default)]
+    pub overage: bool,
     /// What the app refused to let the agent do.
     pub denials: Vec<String>,
     pub elapsed: Duration,

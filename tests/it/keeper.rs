@@ -80,6 +80,8 @@ impl Bench {
             permission: Permission::Edit,
             subagents: true,
             denied_commands: Vec::new(),
+            connections: Default::default(),
+            own_tools: false,
         }));
         bench
     }
@@ -158,7 +160,7 @@ async fn a_program_that_cannot_start_is_told_from_one_that_fails() {
     assert_eq!(fault(&shell.run().await), FaultKind::NotStarted);
 
     let mut agent = Bench::agent("echo '{\"pass\": true}'; echo broke >&2; exit 1");
-    assert_eq!(apps::readiness(&agent.call().agent.clone(), &agent.environment).await, Ok(()));
+    assert!(apps::readiness(&agent.call().agent.clone(), &agent.environment).await.is_ok());
     let outcome = agent.run().await;
     assert_eq!((fault(&outcome), &outcome.reply), (FaultKind::Crashed, &None));
     assert!(format!("{outcome:?}").contains("broke"));

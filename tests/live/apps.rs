@@ -97,6 +97,8 @@ impl Bench {
             permission: Permission::Edit,
             subagents: true,
             denied_commands: Vec::new(),
+            connections: Default::default(),
+            own_tools: false,
         };
         Self { rig, call, copy, cancel: CancellationToken::new() }
     }
@@ -391,7 +393,7 @@ async fn a_stop_leaves_no_process_and_a_conversation_to_resume(app: App) {
 async fn readiness_names_the_fix_and_spends_nothing(app: App) {
     let mut bench = Bench::running(app, &[]).await;
     let (agent, environment) = (&bench.call.agent, &mut bench.rig.environment);
-    assert_eq!(apps::readiness(agent, environment).await, Ok(()));
+    assert!(apps::readiness(agent, environment).await.is_ok());
 
     environment.0.retain(|_, value| value != DUMMY_KEY);
     assert!(apps::readiness(agent, environment).await.is_err());

@@ -1,9 +1,10 @@
 //! Any program as an agent: the prompt on standard input, the reply last on standard output.
 
-use super::{App, Dialogue, Ending, Event, LoginProbe, Package, Phase, Turn, reply};
+use super::{App, Dialogue, Ending, Event, Login, Package, Phase, Turn, reply};
 use crate::domain::{
     environment::Environment,
     step::{Fault, FaultKind, StepEnd, StepOutcome},
+    usage::{Billing, Capabilities},
 };
 use jiff::Timestamp;
 use serde_json::Value;
@@ -23,8 +24,12 @@ impl App for AnyProgram {
         None
     }
 
-    fn login_probe(&self, _: &Environment) -> Option<LoginProbe> {
-        None
+    fn capabilities(&self, _: Billing) -> Capabilities {
+        Capabilities::default()
+    }
+
+    fn login(&self, _: &Environment) -> Login {
+        Login::Unknown
     }
 
     fn begin(&self, turn: &Turn, _: &mut Command) -> io::Result<Box<dyn Dialogue>> {

@@ -6,21 +6,30 @@
 mod claude;
 mod codex;
 mod command;
+mod probe;
 mod readiness;
 mod reply;
 mod schema;
 mod tally;
+mod windows;
 
-pub use readiness::readiness;
+pub use readiness::{Inspection, inspect, readiness};
+pub use windows::windows;
 
 use crate::domain::{
     environment::Environment,
     settings::Agent,
     step::{AgentCall, Conversation, Fault, FaultKind, FollowUp, StepEnd, StepOutcome, StepSpec},
+    usage::{Billing, Capabilities},
 };
-use readiness::LoginProbe;
+use readiness::Login;
 use serde_json::Value;
-use std::{io, path::Path, process::Command};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    process::Command,
+};
+use windows::WindowsQuery;
 
 /// In order of preference.
 const APPS: &[&dyn App] = &[&claude::ClaudeCode, &codex::Codex, &command::AnyProgram];
@@ -31,8 +40,14 @@ trait App: Sync {
     /// `None` if the agent's `command` must name the program.
     fn package(&self) -> Option<Package>;
 
-    /// How to ask whether the user is logged in. `None` if there is no need, or no way.
-    fn login_probe(&self, environment: &Environment) -> Option<LoginProbe>;
+    fn capabilities(&self, billing: Billing) -> Capabilities;
+
+    fn login(&self, environment: &Environment) -> Login;
+
+    /// How to ask for the usage windows without a turn, if there is a way.
+    fn windows_query(&self) -> Option<WindowsQuery> {
+        None
+    }
 
     /// Adds the turn's arguments and variables to `command`.
     fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>>;
@@ -156,6 +171,16 @@ impl Turn<'_> {
             instructions => format!("{instructions}\n\n{}", self.call.prompt),
         }
     }
+}
+
+/// The folder that `variable` names, or else `default` in the user's home.
+fn environment_folder(environment: &Environment, variable: &str, default: &str) -> Option<PathBuf> {
+    let chosen = environment.get(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    chosen.or_else(|| Some(Path::new(environment.get("HOME")?).join(default)))
+}
+
+fn is_set(environment: &Environment, variable: &str) -> bool {
+    environment.get(variable).is_some_and(|value| !value.is_empty())
 }
 
 /// Events are read leniently, since every release of an app changes some: what is missing is empty.

@@ -1,7 +1,10 @@
 //! What one turn has spent, from an app that counts over the whole conversation.
 
 use super::Event;
-use crate::domain::step::{Conversation, FaultKind, FollowUp, StepOutcome, Usage};
+use crate::domain::{
+    step::{Conversation, FaultKind, FollowUp, StepOutcome, Usage},
+    usage::Windows,
+};
 
 #[derive(Default)]
 pub struct Tally {
@@ -9,6 +12,8 @@ pub struct Tally {
     conversation: Option<Conversation>,
     has_begun: bool,
     totals: Option<Usage>,
+    first_windows: Windows,
+    windows: Windows,
     pub context_tokens: u64,
 }
 
@@ -36,6 +41,11 @@ impl Tally {
         self.totals = Some(totals);
     }
 
+    pub fn see(&mut self, windows: Windows) {
+        self.first_windows = self.first_windows.or(windows);
+        self.windows = windows.or(self.windows);
+    }
+
     /// An app that never took up the conversation has turned down its command line, or lost it.
     pub fn fault_without_result(&self) -> FaultKind {
         if self.has_begun { FaultKind::Crashed } else { FaultKind::NotStarted }
@@ -50,7 +60,8 @@ impl Tally {
             ..earlier
         });
         let usage = self.totals.map(|totals| since(before, totals)).unwrap_or_default();
-        StepOutcome { conversation, usage, ..StepOutcome::default() }
+        let Self { windows, first_windows, .. } = *self;
+        StepOutcome { conversation, usage, windows, first_windows, ..StepOutcome::default() }
     }
 }
 

@@ -113,7 +113,9 @@ impl Layer {
         agents
             .into_iter()
             .flatten()
-            .filter_map(|(_, agent)| agent.get_mut("command")?.get_mut(0))
+            .flat_map(|(_, agent)| agent.as_table_mut().into_iter().flatten())
+            .filter(|(key, _)| ["command", "usage_command"].contains(&key.as_str()))
+            .filter_map(|(_, command)| command.get_mut(0))
             // A bare name is looked up on PATH, as a shell would.
             .filter(|program| program.as_str().is_some_and(|program| program.contains('/')))
             .for_each(anchor);
@@ -140,10 +142,9 @@ fn unavailable(table: &Table) -> Result<(), Flaw> {
         }
     }
     for (name, agent) in table.get("agents").and_then(Value::as_table).into_iter().flatten() {
-        for key in ["usage_command", "allow_github_writes"] {
-            if agent.get(key).is_some() {
-                return refuse(&["agents", name, key], key, "Remove it.");
-            }
+        let key = "allow_github_writes";
+        if agent.get(key).is_some() {
+            return refuse(&["agents", name, key], key, "Remove it.");
         }
     }
     Ok(())

@@ -4,6 +4,7 @@ mod layer;
 #[cfg(test)]
 mod tests;
 
+use super::apps;
 use crate::domain::{
     environment::Environment,
     refusal::Refusal,
@@ -36,14 +37,14 @@ pub fn load(
     }
 
     let mut settings = merge(&layers)?;
-    let apps: Vec<&str> = vec!["claude", "codex", "command"];
+    let apps: Vec<&str> = apps::names().collect();
     for &app in &apps {
         let agent: &mut Agent = settings.agents.entry(app.to_owned()).or_default();
         if agent.app.is_empty() {
             agent.app = app.to_owned();
         }
     }
-    let check_agents = |settings: &Settings| settings.check_agents(&apps, |app| app == "command");
+    let check_agents = |settings: &Settings| settings.check_agents(&apps, apps::needs_command);
     check_agents(&settings).map_err(|flaw| blame(&layers, flaw))?;
 
     apply(flags, &mut settings);

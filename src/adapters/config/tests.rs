@@ -101,7 +101,6 @@ fn a_mistake_is_refused_with_its_line_and_its_fix() {
         ("access = 'copy'", "1: `access = \"copy\"` is not available"),
         ("deliver = 'pr'", "1: `deliver = \"pr\"` is not available"),
         ("\n[metrics]\nlisten = 'x'", "2: `metrics` is not available"),
-        ("[agents.codex]\nusage_command = ['x']", "2: `usage_command` is not available"),
     ] {
         let refusal = load_folder(text).unwrap_err();
         let expected = format!("/ROOT/repo/.leadhand/config.toml:{expected}");

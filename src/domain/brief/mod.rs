@@ -64,6 +64,8 @@ impl Brief {
             },
             subagents: settings.auto_drive.agents_enabled,
             denied_commands: settings.deny.commands.clone(),
+            connections: Default::default(),
+            own_tools: false,
         };
         Self {
             role,

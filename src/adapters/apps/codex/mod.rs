@@ -1,9 +1,11 @@
 //! Codex, through `codex exec --json`.
 
+mod account;
 mod rollout;
 
 use super::{
-    App, Dialogue, Ending, Event, LoginProbe, Package, Phase, Turn, items, reply,
+    App, Dialogue, Ending, Event, Login, Package, Phase, Turn, WindowsQuery, environment_folder,
+    items, reply,
     schema::{self, Rules},
     tally::Tally,
     text,
@@ -11,8 +13,9 @@ use super::{
 use crate::domain::{
     environment::Environment,
     step::{Fault, FaultKind, Permission, StepEnd, StepOutcome, Usage},
+    usage::{Billing, Capabilities},
 };
-use rollout::LastTurn;
+use rollout::{LastTurn, Rollout};
 use serde_json::{Value, json};
 use std::{
     collections::BTreeSet,
@@ -42,29 +45,26 @@ impl App for Codex {
         Some(Package { program: "codex", install: "npm install -g @openai/codex" })
     }
 
-    fn login_probe(&self, environment: &Environment) -> Option<LoginProbe> {
-        // `login status` knows nothing of a provider's key, nor of one in the environment.
-        let has_key = |name: &str| environment.get(name).is_some_and(|key| !key.is_empty());
-        let config =
-            home(environment).and_then(|home| fs::read_to_string(home.join("config.toml")).ok());
-        let config: Value =
-            config.and_then(|config| toml::from_str(&config).ok()).unwrap_or_default();
-        let provider_name = config["model_provider"].as_str().unwrap_or("openai");
-        let provider = &config["model_providers"][provider_name];
-        let (is_ready, fix) = match provider["env_key"].as_str() {
-            Some(name) => {
-                (has_key(name), "Set the variable that `env_key` names in Codex's config.toml.")
-            }
-            None => {
-                let needs_login =
-                    provider_name == "openai" || provider["requires_openai_auth"] == true;
-                (
-                    !needs_login || has_key("CODEX_API_KEY"),
-                    "Run `codex login`, or set CODEX_API_KEY.",
-                )
-            }
-        };
-        (!is_ready).then_some(LoginProbe { arguments: &["login", "status"], fix })
+    fn capabilities(&self, billing: Billing) -> Capabilities {
+        let has_windows = billing == Billing::Subscription;
+        Capabilities {
+            five_hour: has_windows,
+            weekly: has_windows,
+            cost: false,
+            schema: true,
+            resume: true,
+            read_only: true,
+            connections: true,
+            only_connections: true,
+        }
+    }
+
+    fn login(&self, environment: &Environment) -> Login {
+        account::login(environment)
+    }
+
+    fn windows_query(&self) -> Option<WindowsQuery> {
+        Some(account::windows_query())
     }
 
     fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>> {
@@ -98,8 +98,9 @@ impl App for Codex {
         for name in NESTING {
             command.env_remove(name);
         }
-        let (home, tally) = (home(turn.environment), Tally::new(turn.follow_up));
-        Ok(Box::new(Thread { prompt, home, tally, ..Thread::default() }))
+        let rollout = home(turn.environment).map(|home| Rollout::before(&home, turn.follow_up));
+        let tally = Tally::new(turn.follow_up);
+        Ok(Box::new(Thread { prompt, rollout, tally, ..Thread::default() }))
     }
 }
 
@@ -125,14 +126,19 @@ fn settings(turn: &Turn) -> Vec<String> {
 }
 
 fn home(environment: &Environment) -> Option<PathBuf> {
-    let chosen = environment.get("CODEX_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-    chosen.or_else(|| Some(Path::new(environment.get("HOME")?).join(".codex")))
+    environment_folder(environment, "CODEX_HOME", ".codex")
+}
+
+/// A missing or broken file sets nothing.
+fn config_in(folder: &Path) -> Value {
+    let config = fs::read_to_string(folder.join("config.toml")).unwrap_or_default();
+    toml::from_str(&config).unwrap_or_default()
 }
 
 #[derive(Default)]
 struct Thread {
     prompt: String,
-    home: Option<PathBuf>,
+    rollout: Option<Rollout>,
     tally: Tally,
     running_commands: BTreeSet<String>,
     last_words: String,
@@ -182,8 +188,9 @@ impl Dialogue for Thread {
     }
 
     fn conclude(mut self: Box<Self>, ending: Ending) -> StepOutcome {
-        let rollout = self.home.as_deref().zip(self.tally.id());
-        let turn = rollout.and_then(|(home, id)| LastTurn::read(home, id)).unwrap_or_default();
+        let rollout = self.rollout.as_ref().zip(self.tally.id());
+        let turn = rollout.and_then(|(rollout, id)| rollout.last_turn(id)).unwrap_or_default();
+        turn.windows.iter().for_each(|windows| self.tally.see(*windows));
         if !turn.tokens.is_null() {
             self.tally.report(usage(&turn.tokens["total_token_usage"]));
             self.tally.context_tokens = usage(&turn.tokens["last_token_usage"]).input_tokens;

@@ -1,42 +1,54 @@
-//! Codex's own record of a conversation. It has what the event stream lacks: error codes, reset times,
-//! the size of the context, and the spend of a turn that was cut short.
+//! Codex's own record of a conversation. It has what the event stream lacks: error codes, usage
+//! windows, the size of the context, and the spend of a turn that was cut short.
 
+use super::account;
+use crate::domain::{step::FollowUp, usage::Windows};
 use jiff::Timestamp;
 use serde_json::Value;
 use std::{
     fs::{self, File},
-    io::{Read, Seek, SeekFrom},
+    io::{BufRead, BufReader, Seek, SeekFrom},
     path::{Path, PathBuf},
 };
 
-/// The counts follow every answer of the model, so the last ones are near the end.
-const SEARCHED: u64 = 1 << 20;
+pub struct Rollout {
+    sessions: PathBuf,
+    /// Where the coming turn starts.
+    offset: u64,
+}
 
 #[derive(Default)]
 pub struct LastTurn {
     pub tokens: Value,
     /// A name, or an object with the name as its one key.
     pub error: Value,
-    windows: Value,
+    /// As each answer of the model gave them.
+    pub windows: Vec<Windows>,
+    limits: Value,
 }
 
-impl LastTurn {
-    pub fn read(codex_home: &Path, thread: &str) -> Option<Self> {
-        let path = find(&codex_home.join("sessions"), &format!("-{thread}.jsonl"))?;
-        let (mut file, mut end) = (File::open(path).ok()?, Vec::new());
-        file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(SEARCHED))).ok()?;
-        file.read_to_end(&mut end).ok()?;
+impl Rollout {
+    pub fn before(codex_home: &Path, follow_up: Option<&FollowUp>) -> Self {
+        let mut rollout = Self { sessions: codex_home.join("sessions"), offset: 0 };
+        let earlier = follow_up.and_then(|earlier| rollout.open(&earlier.conversation.id));
+        rollout.offset = earlier.and_then(|file| file.metadata().ok()).map_or(0, |file| file.len());
+        rollout
+    }
 
-        let mut turn = Self::default();
-        for line in String::from_utf8_lossy(&end).lines().filter(|line| line.contains("event_msg"))
-        {
-            let Ok(event) = serde_json::from_str::<Value>(line) else { continue };
+    pub fn last_turn(&self, thread: &str) -> Option<LastTurn> {
+        let mut file = self.open(thread)?;
+        file.seek(SeekFrom::Start(self.offset)).ok()?;
+        let lines = BufReader::new(file).lines().map_while(Result::ok);
+
+        let mut turn = LastTurn::default();
+        for line in lines.filter(|line| line.contains("event_msg")) {
+            let Ok(event) = serde_json::from_str::<Value>(&line) else { continue };
             let payload = &event["payload"];
             match payload["type"].as_str() {
-                Some("task_started") => turn = Self::default(),
                 Some("task_complete") => turn.error = payload["error"]["codex_error_info"].clone(),
                 Some("token_count") => {
-                    turn.windows = payload["rate_limits"].clone();
+                    turn.limits = payload["rate_limits"].clone();
+                    turn.windows.push(account::windows_in_rollout(&turn.limits));
                     if payload["info"].is_object() {
                         turn.tokens = payload["info"].clone();
                     }
@@ -47,9 +59,15 @@ impl LastTurn {
         Some(turn)
     }
 
+    fn open(&self, thread: &str) -> Option<File> {
+        File::open(find(&self.sessions, &format!("-{thread}.jsonl"))?).ok()
+    }
+}
+
+impl LastTurn {
     /// When the last of the windows that are used up opens again.
     pub fn resets_at(&self) -> Option<Timestamp> {
-        let windows = [&self.windows["primary"], &self.windows["secondary"]].into_iter();
+        let windows = [&self.limits["primary"], &self.limits["secondary"]].into_iter();
         let used_up = windows.filter(|window| window["used_percent"].as_f64() >= Some(100.0));
         Timestamp::from_second(used_up.filter_map(|window| window["resets_at"].as_i64()).max()?)
             .ok()

@@ -1,7 +1,9 @@
 //! Claude Code, through `claude -p` and its stream of JSON events.
 
+mod account;
+
 use super::{
-    App, Dialogue, Ending, Event, LoginProbe, Package, Phase, Turn, items, reply,
+    App, Dialogue, Ending, Event, Login, Package, Phase, Turn, WindowsQuery, items, reply,
     schema::{self, Rules},
     tally::Tally,
     text,
@@ -9,6 +11,7 @@ use super::{
 use crate::domain::{
     environment::Environment,
     step::{AgentCall, Fault, FaultKind, Permission, StepEnd, StepOutcome, Usage},
+    usage::{Billing, Capabilities},
 };
 use jiff::Timestamp;
 use serde_json::Value;
@@ -50,9 +53,26 @@ impl App for ClaudeCode {
         Some(Package { program: "claude", install: "npm install -g @anthropic-ai/claude-code" })
     }
 
-    fn login_probe(&self, _: &Environment) -> Option<LoginProbe> {
-        let fix = "Run `claude auth login`, or set ANTHROPIC_API_KEY.";
-        Some(LoginProbe { arguments: &["auth", "status"], fix })
+    fn capabilities(&self, billing: Billing) -> Capabilities {
+        let has_windows = billing == Billing::Subscription;
+        Capabilities {
+            five_hour: has_windows,
+            weekly: has_windows,
+            cost: true,
+            schema: true,
+            resume: true,
+            read_only: true,
+            connections: true,
+            only_connections: true,
+        }
+    }
+
+    fn login(&self, _: &Environment) -> Login {
+        account::LOGIN
+    }
+
+    fn windows_query(&self) -> Option<WindowsQuery> {
+        Some(account::windows_query())
     }
 
     fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>> {
@@ -115,6 +135,7 @@ struct Session {
     last_words: String,
     /// When the usage window that has turned a request down opens again.
     resets_at: Option<Timestamp>,
+    overage: bool,
     /// The message that stands in for the model's when a request has failed for good.
     api_error: Value,
     /// A retry that is not worth waiting for.
@@ -138,6 +159,8 @@ impl Dialogue for Session {
             ("user", _) => self.hear_tools(&event),
             ("rate_limit_event", _) => {
                 let window = &event["rate_limit_info"];
+                self.tally.see(account::windows_in_event(window));
+                self.overage |= window["isUsingOverage"] == true;
                 let seconds =
                     window["resetsAt"].as_i64().filter(|_| window["status"] == "rejected");
                 self.resets_at = seconds.and_then(|seconds| Timestamp::from_second(seconds).ok());
@@ -174,6 +197,7 @@ impl Dialogue for Session {
         outcome.denials =
             denials.map(|one| action(&one["tool_name"], &one["tool_input"])).collect();
         outcome.text = take(&mut self.last_words);
+        outcome.overage = self.overage;
 
         // An interrupt gives a result too, and exit status 0.
         let aborted = text(&result["terminal_reason"]).starts_with("aborted");

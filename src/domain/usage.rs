@@ -1,0 +1,56 @@
+//! How an agent's work is paid for, and how much of a subscription is used up.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// A span of time in which a provider allows an account so much use.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Window {
+    /// From 0 to 100.
+    pub used_percent: f64,
+    pub resets_at: Option<Timestamp>,
+}
+
+/// An unknown window is `None`, never zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Windows {
+    pub five_hour: Option<Window>,
+    pub weekly: Option<Window>,
+}
+
+impl Windows {
+    /// These, with the unknown ones taken from `others`.
+    pub fn or(self, others: Self) -> Self {
+        Self {
+            five_hour: self.five_hour.or(others.five_hour),
+            weekly: self.weekly.or(others.weekly),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Billing {
+    Subscription,
+    Metered,
+    #[default]
+    Unknown,
+}
+
+/// What an agent can report and do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Capabilities {
+    pub five_hour: bool,
+    pub weekly: bool,
+    /// It says what a step has cost in money.
+    pub cost: bool,
+    /// It holds the reply to its schema. Any other agent is asked for it in words.
+    pub schema: bool,
+    pub resume: bool,
+    /// It can be kept from writing.
+    pub read_only: bool,
+    /// It can be given tool servers.
+    pub connections: bool,
+    /// It can be kept from the tool servers that the user or the repository has configured.
+    pub only_connections: bool,
+}
