@@ -9,5 +9,6 @@ pub mod git;
 pub mod home;
 pub mod keeper;
 pub mod project;
+pub mod sandbox;
 pub mod store;
 pub mod system;

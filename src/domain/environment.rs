@@ -2,7 +2,7 @@
 
 use super::secrets::{self, Secrets};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 /// May hold secrets, so it lives in memory and crosses only the daemon's socket.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,12 @@ pub struct StoredEnvironment {
 impl Environment {
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
+    }
+
+    /// The folder that `variable` names, or else `usual` in the user's home.
+    pub fn place(&self, variable: &str, usual: &str) -> Option<PathBuf> {
+        let named = |name| self.get(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        named(variable).or_else(|| Some(named("HOME")?.join(usual)))
     }
 
     pub fn secrets(&self) -> Secrets {

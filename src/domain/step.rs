@@ -1,6 +1,7 @@
 //! One run of an agent or a command, as plain data: a keeper shares no memory with the daemon.
 
 use super::{
+    fence::Fence,
     ids::{GoalId, StepId},
     settings::{Agent, Connection},
     usage::Windows,
@@ -20,6 +21,12 @@ pub struct StepSpec {
     pub variables: BTreeMap<String, Option<String>>,
     pub timeout: Duration,
     pub silence: Option<Duration>,
+    /// A step that has one never runs without it.
+    #[serde(default)]
+    pub fence: Option<Fence>,
+    /// Starts of commands, such as `git push`, that are stopped at the program's name on PATH.
+    #[serde(default)]
+    pub denied_commands: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,7 +104,7 @@ pub struct StepOutcome {
     /// The app says that paid overage has begun.
     #[serde(default)]
     pub overage: bool,
-    /// What the app refused to let the agent do.
+    /// What the app refused to let the agent do, and the deny rules that the step ran into.
     pub denials: Vec<String>,
     pub elapsed: Duration,
 }

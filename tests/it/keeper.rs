@@ -49,6 +49,8 @@ impl Bench {
             variables: Default::default(),
             timeout: Duration::from_secs(300),
             silence: None,
+            fence: None,
+            denied_commands: Vec::new(),
         };
         Self {
             steps: Steps::new(

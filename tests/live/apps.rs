@@ -124,6 +124,8 @@ impl Bench {
             variables: Default::default(),
             timeout: Duration::from_secs(120),
             silence: Some(Duration::from_secs(15)),
+            fence: None,
+            denied_commands: Vec::new(),
         };
         let outcome = steps.run(&spec, &self.rig.environment, &self.cancel).await.unwrap();
         let log = fs::read_to_string(steps.log_path(&spec.goal, &spec.id)).unwrap();

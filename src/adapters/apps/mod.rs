@@ -49,6 +49,11 @@ trait App: Sync {
         None
     }
 
+    /// Where it keeps its login and conversations, which a fence leaves open to it.
+    fn state(&self, _: &Environment) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
     /// Adds the turn's arguments and variables to `command`.
     fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>>;
 }
@@ -131,6 +136,12 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// Whether an agent of this app must name its program.
 pub fn needs_command(name: &str) -> bool {
     find(name).is_some_and(|app| app.package().is_none())
+}
+
+/// Where an app keeps its own state. One that runs any program may be running any of the others.
+pub fn state(name: &str, environment: &Environment) -> Vec<PathBuf> {
+    let meant = APPS.iter().filter(|app| app.name() == name || needs_command(name));
+    meant.flat_map(|app| app.state(environment)).collect()
 }
 
 /// The command that starts the turn, and the dialogue to hold with it.

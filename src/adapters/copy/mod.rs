@@ -1,5 +1,6 @@
 //! Private checkouts in which steps run. One task uses a copy at a time; the pool sees to that.
 
+mod fence;
 mod fill;
 mod hooks;
 mod own_git;

@@ -46,6 +46,13 @@ impl Copy {
         self.state.join(RECORD).exists().then(|| self.state.join("venv"))
     }
 
+    /// The user's environment that the copy's is laid over, which may lie in their checkout.
+    pub(super) fn python_underneath(&self) -> Option<PathBuf> {
+        let built: Record = self.load(RECORD);
+        let prefix = built.asked.ancestors().nth(2)?;
+        (prefix.starts_with(&built.checkout) && prefix != built.checkout).then(|| prefix.into())
+    }
+
     /// Where a project with the `src` layout imports itself from, installed or not.
     pub(super) fn python_sources(&self) -> Option<PathBuf> {
         let sources = self.directory.join("src");

@@ -1,6 +1,7 @@
 //! The process that a keeper starts, and the pipes to it. Nothing here blocks but `wait`.
 
 use super::signals::Signals;
+use crate::adapters::sandbox::Enclosure;
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     io::{Errno, ioctl_fionbio},
@@ -25,6 +26,7 @@ pub struct Child {
     pub events: Output,
     /// An app's standard error, or both streams of a command in the order of writing.
     pub text: Output,
+    pub enclosure: Enclosure,
 }
 
 pub struct Output(Option<PipeReader>);
@@ -52,8 +54,8 @@ impl Child {
     ) -> io::Result<Self> {
         // In a group of its own, a script's `kill 0` misses the keeper.
         let id = Pid::from_child(&command.process_group(0).spawn()?);
-        let unsent = VecDeque::new();
-        Ok(Self { id, exit: None, input, unsent, close_when_sent: false, events, text })
+        let (unsent, enclosure) = Default::default();
+        Ok(Self { id, exit: None, input, unsent, close_when_sent: false, events, text, enclosure })
     }
 
     pub fn send(&mut self, text: &str) {
@@ -66,7 +68,8 @@ impl Child {
 
     pub fn interrupt(&self) {
         if self.exit.is_none() {
-            let _ = kill_process(self.id, Signal::INT);
+            let inner = self.enclosure.inner_process().and_then(Pid::from_raw);
+            let _ = kill_process(inner.unwrap_or(self.id), Signal::INT);
         }
     }
 

@@ -2,15 +2,18 @@
 
 use super::{
     child::Child,
+    fence,
     folder::{Record, StepFolder, mask_json, mask_text},
     limits::{Limits, Moment},
     log::{Log, note},
+    shims::Shims,
     signals::Signals,
     watch::{LAST_WORDS, Watch},
 };
 use crate::{
     adapters::{
         apps::{self, Ending, Turn},
+        sandbox::Enclosure,
         system::{self, Family, Process},
     },
     domain::{
@@ -79,7 +82,9 @@ fn keep(folder: &StepFolder, signals: Signals, process: &Process) -> Result<Step
         limits: Limits::new(spec.timeout, spec.silence, Moment::now()),
         log: Log::create(folder)?,
         secrets: secrets_as_printed(&environment),
+        goal_environment: environment.clone(),
         environment,
+        shims: None,
     };
     for (name, value) in &spec.variables {
         match value {
@@ -87,10 +92,15 @@ fn keep(folder: &StepFolder, signals: Signals, process: &Process) -> Result<Step
             None => keeper.environment.0.remove(name),
         };
     }
-    let outcome = match &spec.program {
+    keeper.shims = Shims::install(folder, &spec.denied_commands, &mut keeper.environment)
+        .context("cannot put the deny rules in place")?;
+    let mut outcome = match &spec.program {
         Program::Shell(script) => keeper.run_shell(&spec, script)?,
         Program::Agent(call) => keeper.run_agent(&spec, call)?,
     };
+    outcome
+        .denials
+        .extend(keeper.shims.iter().flat_map(|shims| shims.denials(&spec.denied_commands)));
     keeper.log.close()?;
     Ok(outcome)
 }
@@ -103,8 +113,10 @@ pub struct Keeper {
     pub limits: Limits,
     pub log: Log,
     pub secrets: Secrets,
+    goal_environment: Environment,
     /// The goal's, with the spec's variables applied.
     environment: Environment,
+    shims: Option<Shims>,
 }
 
 impl Keeper {
@@ -119,11 +131,14 @@ impl Keeper {
         let mut command = Command::new("sh");
         command.arg("-c").arg(script).env_clear().envs(&self.environment.0);
         self.place(&mut command, spec);
-        let child = match Child::command(command) {
+        let child = match self.start(spec, command, Child::command) {
             Ok(child) => child,
             Err(error) => return self.not_started("sh", spec, &error),
         };
         let watched = Watch::new(self, child, None).finish()?;
+        if watched.never_ran {
+            return self.not_started("sh", spec, &io::Error::other(watched.last_words));
+        }
         let failed = watched.exit.filter(|status| *status != 0).map(StepEnd::Exited);
         let end = watched.cut.or(failed).unwrap_or(StepEnd::Finished);
         Ok(StepOutcome { end, text: watched.last_words, ..StepOutcome::default() })
@@ -158,11 +173,14 @@ impl Keeper {
         };
         self.place(command.env("LEADHAND_REQUEST", self.folder.request()), spec);
         let program = command.get_program().to_string_lossy().into_owned();
-        let child = match Child::app(command) {
+        let child = match self.start(spec, command, Child::app) {
             Ok(child) => child,
             Err(error) => return self.not_started(&program, spec, &error),
         };
         let watched = Watch::new(self, child, Some(&mut *dialogue)).finish()?;
+        if watched.never_ran {
+            return self.not_started(&program, spec, &io::Error::other(watched.last_words));
+        }
         let ending = Ending { cut: watched.cut, exit: watched.exit, errors: watched.last_words };
         Ok(self.fit_to_store(dialogue.conclude(ending)))
     }
@@ -170,6 +188,21 @@ impl Keeper {
     fn place(&self, command: &mut Command, spec: &StepSpec) {
         command.current_dir(&spec.directory).env("PWD", &spec.directory);
         command.env("LEADHAND_ARTIFACTS", self.folder.artifacts()).envs([self.family.marker()]);
+    }
+
+    fn start(
+        &self,
+        spec: &StepSpec,
+        command: Command,
+        spawn: fn(Command) -> io::Result<Child>,
+    ) -> io::Result<Child> {
+        let Some(given) = &spec.fence else { return spawn(command) };
+        let zones =
+            fence::zones(given, spec, &self.folder, self.shims.as_ref(), &self.environment)?;
+        let (mut child, enclosure) =
+            Enclosure::start(&self.goal_environment, &zones, command, spawn)?;
+        child.enclosure = enclosure;
+        Ok(child)
     }
 
     fn not_started(

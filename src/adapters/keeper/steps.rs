@@ -57,7 +57,8 @@ impl Steps {
             return Ok(self.rejoin(goal, step, cancel).await?.unwrap_or(unstarted));
         }
         let (folder, program) = (self.folder(goal, step), self.keeper_program.clone());
-        let (spec, environment) = (spec.clone(), environment.clone());
+        let (spec, mut environment) = (spec.clone(), environment.clone());
+        environment.0.insert(system::STATE_MARKER.into(), system::state_mark(&self.home));
         let mut keeper = spawn_blocking(move || launch(&folder, &program, spec, &environment))
             .await?
             .with_context(|| format!("cannot start a keeper for step {step}"))?;
@@ -113,10 +114,12 @@ impl Steps {
     /// The goal's environment, secrets included, out of the memory of one of its keepers.
     pub fn environment_of_running(&self, goal: &GoalId) -> Option<Environment> {
         let entries = fs::read_dir(self.home.steps(goal)).ok()?.flatten();
-        entries
+        let mut environment = entries
             .map(|entry| StepFolder(entry.path()))
             .filter(|folder| !folder.has(Record::Outcome))
-            .find_map(|folder| folder.read::<Process>(Record::Start).ok()??.environment())
+            .find_map(|folder| folder.read::<Process>(Record::Start).ok()??.environment())?;
+        environment.0.remove(system::STATE_MARKER);
+        Some(environment)
     }
 
     /// Grows while the step runs: a command's output, or what an agent says and does.

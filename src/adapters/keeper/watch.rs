@@ -48,6 +48,8 @@ pub struct Watched {
     pub exit: Option<i32>,
     /// The end of its free text, plain and masked.
     pub last_words: String,
+    /// Whether its fence could not be put up, so that it never ran.
+    pub never_ran: bool,
 }
 
 impl<'a> Watch<'a> {
@@ -80,7 +82,9 @@ impl<'a> Watch<'a> {
         self.end_descendants()?;
         let last_words = text::plain(&text::tail(&self.last_words, LAST_WORDS)).into_owned();
         // Without its escapes, the text may spell a secret that it did not before.
-        Ok(Watched { cut, exit, last_words: self.keeper.secrets.mask(&last_words).into_owned() })
+        let last_words = self.keeper.secrets.mask(&last_words).into_owned();
+        let never_ran = exit.is_some_and(|exit| self.child.enclosure.never_ran(exit));
+        Ok(Watched { cut, exit, last_words, never_ran })
     }
 
     /// Waits for an exit or a result, or else for a reason to cut the step short.

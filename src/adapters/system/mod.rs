@@ -6,7 +6,7 @@ mod platform;
 mod processes;
 
 pub use platform::{ADOPTS_ORPHANS, become_keeper, own_program};
-pub use processes::{Family, Process};
+pub use processes::{Family, Process, STATE_MARKER, descends_from_keeper, state_mark};
 
 use std::{
     fs, io,

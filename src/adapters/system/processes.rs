@@ -1,7 +1,7 @@
 //! Finding, watching and ending processes, without ever mistaking one for another.
 
 use super::platform;
-use crate::domain::environment::Environment;
+use crate::{adapters::home::Home, domain::environment::Environment};
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     io::Errno,
@@ -18,6 +18,8 @@ use tokio::io::{Interest, unix::AsyncFd};
 
 /// Names the keeper that a process descends from. It still tells once that keeper is dead.
 const MARKER: &str = "LEADHAND_KEEPER";
+/// Names the state folder, in a keeper's variables and so in those of its descendants.
+pub const STATE_MARKER: &str = "LEADHAND_KEEPER_OF";
 
 /// How long a process has between being asked to end and being forced to.
 const POLITE_WAIT: Duration = Duration::from_secs(2);
@@ -96,6 +98,20 @@ impl From<&Facts> for Process {
     fn from(facts: &Facts) -> Self {
         Self { id: facts.id, start: facts.start, boot: platform::boot().to_owned() }
     }
+}
+
+/// Whether a process belongs to a step of this state folder. One that is already gone may have.
+pub fn descends_from_keeper(home: &Home, id: u32) -> bool {
+    let marker = format!("{STATE_MARKER}={}", state_mark(home));
+    let Some(own) = platform::facts(id.cast_signed()) else { return true };
+    let parent = |child: &Facts| platform::facts(child.parent).filter(|_| child.parent != child.id);
+    std::iter::successors(Some(own), parent)
+        .any(|process| platform::variables(process.id).contains(&marker))
+}
+
+pub fn state_mark(home: &Home) -> String {
+    let root = home.root();
+    root.canonicalize().as_deref().unwrap_or(root).to_string_lossy().into_owned()
 }
 
 /// Everything that a keeper has started, however far removed.

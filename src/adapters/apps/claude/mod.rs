@@ -15,7 +15,7 @@ use crate::domain::{
 };
 use jiff::Timestamp;
 use serde_json::Value;
-use std::{collections::BTreeSet, fs, io, mem::take, process::Command};
+use std::{collections::BTreeSet, fs, io, mem::take, path::PathBuf, process::Command};
 
 /// Set by Claude Code for its commands. With them it takes itself for a part of that session.
 const NESTING: &[&str] = &[
@@ -73,6 +73,11 @@ impl App for ClaudeCode {
 
     fn windows_query(&self) -> Option<WindowsQuery> {
         Some(account::windows_query())
+    }
+
+    fn state(&self, environment: &Environment) -> Vec<PathBuf> {
+        let places = [".claude", ".claude.json"].into_iter();
+        places.filter_map(|usual| environment.place("CLAUDE_CONFIG_DIR", usual)).collect()
     }
 
     fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>> {

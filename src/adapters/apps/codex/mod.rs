@@ -67,11 +67,17 @@ impl App for Codex {
         Some(account::windows_query())
     }
 
+    fn state(&self, environment: &Environment) -> Vec<PathBuf> {
+        home(environment).into_iter().collect()
+    }
+
     fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>> {
         let call = turn.call;
         let sandbox = match call.permission {
             // Its `workspace-write` has no network, not even loopback, and no package cache.
             Permission::Edit | Permission::Inspect => "danger-full-access",
+            // A fence keeps the copy read-only, and its own sandbox cannot start inside every kind.
+            Permission::ReadOnly if turn.spec.fence.is_some() => "danger-full-access",
             Permission::ReadOnly => "read-only",
         };
         // A resumed conversation forgets all of this, and the first two must come before `resume`.

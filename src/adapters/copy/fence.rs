@@ -1,0 +1,36 @@
+//! What a fenced step in a copy may touch.
+
+use super::{Copy, folder_state};
+use crate::{
+    adapters::home::Home,
+    domain::{fence::Fence, folder::Folder},
+};
+use std::{fs, path::PathBuf};
+
+impl Copy {
+    /// Ask after a fill. `granted` are absolute paths. No grant opens the state folder.
+    pub fn fence(&self, home: &Home, folder: &Folder, granted: &[PathBuf]) -> Fence {
+        let real = |path: &std::path::Path| {
+            let existing = path.ancestors().find_map(|above| above.canonicalize().ok());
+            existing.unwrap_or_default()
+        };
+        let state = real(home.root());
+        let granted =
+            granted.iter().filter(|path| path.is_absolute() && !real(path).starts_with(&state));
+        let own = [self.directory.clone(), self.temporary_dir()];
+        let writable = own.into_iter().chain(self.python_environment()).chain(granted.cloned());
+
+        let mut hidden = vec![home.root().to_owned(), folder.root.clone(), folder.key.clone()];
+        // The goal may have been started in a linked worktree.
+        hidden.extend(folder.key.parent().filter(|_| folder.key.ends_with(".git")).map(Into::into));
+
+        let objects = match folder.git_dir {
+            Some(_) => folder.key.join("objects"),
+            None => folder_state(home, folder).join("plain.git/objects"),
+        };
+        let borrowed = fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
+        let mut readable: Vec<_> = borrowed.lines().map(|other| objects.join(other)).collect();
+        readable.extend([objects].into_iter().chain(self.python_underneath()));
+        Fence { writable: writable.collect(), hidden, readable }
+    }
+}
