@@ -9,6 +9,8 @@ pub mod git;
 pub mod home;
 pub mod keeper;
 pub mod project;
+pub mod runners;
 pub mod sandbox;
 pub mod store;
 pub mod system;
+pub mod verify;

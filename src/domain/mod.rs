@@ -2,6 +2,7 @@
 
 pub mod brief;
 pub mod card;
+pub mod census;
 pub mod change;
 pub mod commit_message;
 pub mod deny;
@@ -12,12 +13,14 @@ pub mod folder;
 pub mod gates;
 pub mod github;
 pub mod goal;
+pub mod guard;
 pub mod ids;
 pub mod job;
 pub mod lookup;
 pub mod news;
 pub mod order;
 pub mod part;
+pub(crate) mod pattern;
 pub mod plan;
 pub mod project;
 pub mod refusal;
