@@ -6,6 +6,7 @@ pub mod copy;
 pub mod failpoint;
 mod files;
 pub mod git;
+pub mod github;
 pub mod home;
 pub mod keeper;
 pub mod project;

@@ -5,6 +5,7 @@ mod fill;
 mod hooks;
 mod own_git;
 mod python;
+mod remote;
 mod setup;
 mod snapshot;
 mod variables;

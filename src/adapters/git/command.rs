@@ -1,4 +1,4 @@
-//! One run of the `git` program, which never prompts and never hangs for good.
+//! One run of `git`, or of a program that goes with it, which never prompts and never hangs for good.
 
 use crate::domain::{environment::Environment, ids::Oid, refusal::Refusal, text};
 use anyhow::{Context, Result, bail};
@@ -63,11 +63,15 @@ pub struct Program {
 
 impl Program {
     pub fn find(env: &Environment) -> Result<Self> {
-        let path = which::which_in("git", env.get("PATH"), "/")
-            .map_err(|_| Refusal::new("git is not on PATH", "Install git."))?;
+        Ok(Self::named("git", env)
+            .ok_or_else(|| Refusal::new("git is not on PATH", "Install git."))?)
+    }
+
+    pub fn named(name: &str, env: &Environment) -> Option<Self> {
+        let path = which::which_in(name, env.get("PATH"), "/").ok()?;
         let mut env = env.clone();
         env.0.retain(|name, _| !INHERITED.contains(&&**name) && !SCREENS.contains(&&**name));
-        Ok(Self { path, env })
+        Some(Self { path, env })
     }
 
     pub fn within(&self, directory: &Path) -> Git {
@@ -78,7 +82,8 @@ impl Program {
             .envs(&self.env.0)
             .envs(NO_PROMPTS.iter().copied());
         command.env("LC_ALL", "C").env("GIT_OPTIONAL_LOCKS", "0").process_group(0);
-        Git { command, name: String::new(), input: None, patience: PATIENCE }
+        let name = lossy(self.path.file_name().unwrap_or_default().as_encoded_bytes());
+        Git { command, name, input: None, patience: PATIENCE }
     }
 }
 
@@ -104,7 +109,7 @@ impl Git {
 
     /// Names the subcommand, with its first arguments.
     pub fn to(mut self, words: &[&str]) -> Self {
-        self.name = words[0].to_owned();
+        self.name = format!("{} {}", self.name, words[0]);
         self.args(words)
     }
 
@@ -151,7 +156,7 @@ impl Git {
         self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = self.command.spawn().with_context(|| {
             let directory = self.command.as_std().get_current_dir().unwrap_or(Path::new("."));
-            format!("cannot start git {} in {}", self.name, directory.display())
+            format!("cannot start {} in {}", self.name, directory.display())
         })?;
         let mut running = Running(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
         let pipe = child.stdin.take().zip(self.input);
@@ -163,11 +168,7 @@ impl Git {
         };
         let both = async { tokio::join!(feed, child.wait_with_output()).1 };
         let Ok(output) = tokio::time::timeout(self.patience, both).await else {
-            bail!(
-                "git {} did not end within {}",
-                self.name,
-                humantime::format_duration(self.patience)
-            );
+            bail!("{} did not end within {}", self.name, humantime::format_duration(self.patience));
         };
         running.0 = None;
         let output = output?;
@@ -179,7 +180,7 @@ impl Git {
 impl Output {
     pub fn success(self) -> Result<Vec<u8>> {
         if self.code != Some(0) {
-            bail!("git {} failed: {}", self.name, self.stderr);
+            bail!("{} failed: {}", self.name, self.stderr);
         }
         Ok(self.stdout)
     }

@@ -5,23 +5,26 @@ mod config;
 mod landing;
 mod locate;
 mod objects;
+mod push;
 mod refs;
+mod remote;
 mod stage;
 mod start;
 mod work_tree;
 
 pub use crate::domain::folder::Folder;
-pub(super) use command::{INHERITED, NO_PROMPTS};
+pub(super) use command::{Git as Run, INHERITED, NO_PROMPTS, Output, Program};
 pub use landing::Advance;
 pub use locate::locate;
 pub use objects::Merge;
+pub(super) use remote::Remote;
 pub use start::Start;
 pub(super) use work_tree::WorkTree;
 
 use super::{files, home::Home};
 use crate::domain::{environment::Environment, refusal::Refusal};
 use anyhow::Result;
-use command::{Git, Program};
+use command::Git;
 use config::Config;
 use std::{
     collections::{HashMap, VecDeque},
