@@ -1,9 +1,12 @@
 //! The real agent apps against a scripted model, with no network but loopback.
 //!
-//! Run with `cargo test --features live --test live`. It needs Linux, npm, `unshare` and `ip`.
+//! Run with `cargo test --features live --test live`. It needs Linux, npm, `unshare` and `ip`,
+//! bubblewrap, Landlock, `gh` and zsh.
 
 #[macro_use]
 mod rig;
 
 mod apps;
+mod fence;
+mod github;
 mod model;

@@ -2,15 +2,19 @@
 
 use super::{Copy, folder_state};
 use crate::{
-    adapters::home::Home,
+    adapters::{files, home::Home},
     domain::{fence::Fence, folder::Folder},
 };
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+};
 
 impl Copy {
     /// Ask after a fill. `granted` are absolute paths. No grant opens the state folder.
     pub fn fence(&self, home: &Home, folder: &Folder, granted: &[PathBuf]) -> Fence {
-        let real = |path: &std::path::Path| {
+        let real = |path: &Path| {
             let existing = path.ancestors().find_map(|above| above.canonicalize().ok());
             existing.unwrap_or_default()
         };
@@ -31,6 +35,17 @@ impl Copy {
         let borrowed = fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
         let mut readable: Vec<_> = borrowed.lines().map(|other| objects.join(other)).collect();
         readable.extend([objects].into_iter().chain(self.python_underneath()));
+        readable.extend(objects_of_submodules(&folder.key.join("modules")));
         Fence { writable: writable.collect(), hidden, readable }
     }
+}
+
+fn objects_of_submodules(modules: &Path) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    let _never_breaks = files::walk(modules, &mut |path, entry| {
+        let is_in_git_dir = entry.path().with_file_name("HEAD").exists();
+        found.extend((is_in_git_dir && path.ends_with("objects")).then(|| entry.path()));
+        ControlFlow::Continue(!is_in_git_dir || path.ends_with("modules"))
+    });
+    found
 }

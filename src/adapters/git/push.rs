@@ -10,7 +10,10 @@ use crate::{
     domain::{github::Delivery, ids::Oid, refusal::Refusal, text},
 };
 use anyhow::Result;
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 const NOTES: &str = "refs/notes/leadhand";
 /// Someone else may push notes between our fetch and our push.
@@ -51,6 +54,7 @@ impl Remote {
     pub async fn push_notes(&self, delivery: &Delivery) -> Result<()> {
         let commit = &delivery.commit;
         let unpublished = self.repo.git(&["rev-list", commit, "--not", "--remotes"]).text().await?;
+        let unpublished: HashSet<_> = unpublished.lines().collect();
         let mut ours = self.notes(NOTES).await?;
         ours.retain(|noted, _| noted == commit || unpublished.contains(&**noted));
         if ours.is_empty() {

@@ -2,6 +2,8 @@
 
 mod copies;
 mod delivery;
+mod fence;
+mod github;
 mod screening;
 mod shapes;
 mod surroundings;
