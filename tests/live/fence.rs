@@ -192,6 +192,24 @@ async fn a_denied_command_is_stopped_whatever_the_profile_does_to_path(app: App)
 }
 
 #[test]
+fn claude_goes_on_when_an_unfenced_one_replaces_its_settings() {
+    isolated(User::Ordinary, async {
+        for kind in KINDS {
+            let mut bench = Bench::new(App::Claude, Some(kind), &["cat go", "echo on"]).await;
+            let (go, home) = (bench.copy.directory().join("go"), bench.rig.root().join("home"));
+            sh(&bench.rig, &format!("mkfifo '{}'; echo {{}} >~/.claude.json", go.display()));
+            let replace = async {
+                let _go = tokio::fs::File::create(go).await.unwrap();
+                std::fs::write(home.join("new"), r#"{"new": true}"#).unwrap();
+                std::fs::rename(home.join("new"), home.join(".claude.json")).unwrap();
+            };
+            tokio::join!(bench.finish(), replace);
+            assert_eq!(sh(&bench.rig, "cat ~/.claude.json"), r#"{"new": true}"#, "{kind}");
+        }
+    });
+}
+
+#[test]
 fn a_stop_reaches_the_app_inside_bubblewrap() {
     isolated(User::Ordinary, async {
         let mut bench =

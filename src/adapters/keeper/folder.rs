@@ -21,6 +21,8 @@ pub struct StepFolder(pub PathBuf);
 pub enum Record {
     /// The `StepSpec`, from the daemon.
     Spec,
+    /// What is to enforce the spec's fence, or why nothing can. The daemon finds that out only once.
+    Enforcer,
     /// The keeper's `Process`. It is made once and never removed, so a step runs once.
     Start,
     /// The `Conversation`, as soon as it has an id, in case the keeper is killed.
@@ -109,6 +111,7 @@ impl StepFolder {
     fn file(&self, record: Record) -> PathBuf {
         self.0.join(match record {
             Record::Spec => "spec.json",
+            Record::Enforcer => "enforcer.json",
             Record::Start => "start.json",
             Record::Conversation => "conversation.json",
             Record::Outcome => "outcome.json",

@@ -13,11 +13,12 @@ use super::{
 use crate::{
     adapters::{
         apps::{self, Ending, Turn},
-        sandbox::Enclosure,
+        sandbox::{self, Enclosure, Kind},
         system::{self, Family, Process},
     },
     domain::{
         environment::Environment,
+        refusal::Refusal,
         secrets::Secrets,
         step::{AgentCall, Fault, FaultKind, FollowUp, Program, StepEnd, StepOutcome, StepSpec},
         text,
@@ -197,10 +198,15 @@ impl Keeper {
         spawn: fn(Command) -> io::Result<Child>,
     ) -> io::Result<Child> {
         let Some(given) = &spec.fence else { return spawn(command) };
+        let found: Option<Result<Kind, Refusal>> =
+            self.folder.read(Record::Enforcer).map_err(io::Error::other)?;
+        let kind = found
+            .unwrap_or_else(|| sandbox::available(&self.goal_environment))
+            .map_err(io::Error::other)?;
         let zones =
             fence::zones(given, spec, &self.folder, self.shims.as_ref(), &self.environment)?;
         let (mut child, enclosure) =
-            Enclosure::start(&self.goal_environment, &zones, command, spawn)?;
+            Enclosure::start(kind, &self.goal_environment, &zones, command, spawn)?;
         child.enclosure = enclosure;
         Ok(child)
     }

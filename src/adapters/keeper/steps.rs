@@ -7,6 +7,7 @@ use super::{
 use crate::{
     adapters::{
         home::Home,
+        sandbox,
         system::{self, Family, Process},
     },
     domain::{
@@ -157,6 +158,9 @@ fn launch(
         mask_json(&mut call.request, &secrets);
     }
     folder.write(Record::Spec, &spec)?;
+    if spec.fence.is_some() {
+        folder.write(Record::Enforcer, &sandbox::available(environment))?;
+    }
 
     let mut keeper = Command::new(program);
     keeper.arg0("leadhand").arg(super::COMMAND).arg(std::path::absolute(folder.path())?);

@@ -34,16 +34,18 @@ const ROOT_POWERS: &[&str] = &[
     "CAP_SETUID",
 ];
 
-/// The program, if it is on PATH and the system lets it work. Each is tried once.
-pub fn find(env: &Environment) -> Option<PathBuf> {
+pub fn find(env: &Environment) -> io::Result<PathBuf> {
+    which::which_in("bwrap", env.get("PATH"), "/").map_err(io::Error::other)
+}
+
+/// Containers and AppArmor may block it. Each program is tried once.
+pub fn works(program: &Path) -> bool {
     static TRIED: Mutex<BTreeMap<PathBuf, bool>> = Mutex::new(BTreeMap::new());
-    let program = which::which_in("bwrap", env.get("PATH"), "/").ok()?;
-    let works = || {
-        let tried = base(&program).args(["/bin/sh", "-c", ":"]).env_clear().output();
-        tried.is_ok_and(|output| output.status.success())
-    };
     let mut tried = TRIED.lock().unwrap_or_else(PoisonError::into_inner);
-    tried.entry(program.clone()).or_insert_with(works).then_some(program)
+    *tried.entry(program.to_owned()).or_insert_with(|| {
+        let ran = base(program).args(["/bin/sh", "-c", ":"]).env_clear().output();
+        ran.is_ok_and(|output| output.status.success())
+    })
 }
 
 pub fn wrap(program: &Path, zones: &Zones, command: &Command) -> io::Result<(Command, Report)> {

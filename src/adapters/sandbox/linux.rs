@@ -10,7 +10,7 @@ use std::{io, process::Command};
 
 /// What would enforce a fence for a goal with this environment.
 pub fn available(env: &Environment) -> Result<Kind, Refusal> {
-    if bubblewrap::find(env).is_some() {
+    if bubblewrap::find(env).is_ok_and(|program| bubblewrap::works(&program)) {
         Ok(Kind::Bubblewrap)
     } else if landlock::works() {
         Ok(Kind::Landlock)
@@ -31,19 +31,17 @@ impl Enclosure {
     ///
     /// `env` is the goal's own, whose PATH has no folder that a step can write to.
     pub fn start<T: Send>(
+        kind: Kind,
         env: &Environment,
         zones: &Zones,
         command: Command,
         spawn: impl FnOnce(Command) -> io::Result<T> + Send,
     ) -> io::Result<(T, Self)> {
-        available(env).map_err(io::Error::other)?;
-        match bubblewrap::find(env) {
-            Some(program) => {
-                let (wrapped, report) = bubblewrap::wrap(&program, zones, &command)?;
-                Ok((spawn(wrapped)?, Self(Some(report))))
-            }
-            None => Ok((landlock::within(zones, || spawn(command))?, Self(None))),
+        if kind == Kind::Landlock {
+            return Ok((landlock::within(zones, || spawn(command))?, Self(None)));
         }
+        let (wrapped, report) = bubblewrap::wrap(&bubblewrap::find(env)?, zones, &command)?;
+        Ok((spawn(wrapped)?, Self(Some(report))))
     }
 
     /// The command's own process, where what was started is a wrapper that stays as its parent.

@@ -3,7 +3,7 @@
 use super::{Kind, wrap};
 use crate::domain::{
     environment::Environment,
-    fence::{Zones, seatbelt_profile},
+    fence::{Reach, Zones, seatbelt_profile},
     refusal::Refusal,
 };
 use std::{io, process::Command, sync::LazyLock};
@@ -13,7 +13,7 @@ const PROGRAM: &str = "/usr/bin/sandbox-exec";
 /// What would enforce a fence. Seatbelt cannot be entered from inside another sandbox.
 pub fn available(_: &Environment) -> Result<Kind, Refusal> {
     static WORKS: LazyLock<bool> = LazyLock::new(|| {
-        let zones = Zones::from([("/var/empty".into(), crate::domain::fence::Reach::Hidden)]);
+        let zones = Zones::from([("/var/empty".into(), Reach::Hidden)]);
         let tried = wrapper(&zones).arg("/usr/bin/true").env_clear().output();
         tried.is_ok_and(|output| output.status.success())
     });
@@ -32,12 +32,12 @@ pub struct Enclosure(());
 impl Enclosure {
     /// Has `spawn` start `command` inside the zones, or not at all.
     pub fn start<T: Send>(
-        env: &Environment,
+        _: Kind,
+        _: &Environment,
         zones: &Zones,
         command: Command,
         spawn: impl FnOnce(Command) -> io::Result<T> + Send,
     ) -> io::Result<(T, Self)> {
-        available(env).map_err(io::Error::other)?;
         Ok((spawn(wrap(wrapper(zones), &command)?)?, Self(())))
     }
 

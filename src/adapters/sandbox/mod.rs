@@ -12,10 +12,11 @@ mod platform;
 pub use needs::for_builds;
 pub use platform::{Enclosure, available};
 
+use serde::{Deserialize, Serialize};
 use std::{fmt, io, path::Path, process::Command};
 
 /// What enforces a fence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Bubblewrap,
     Landlock,
