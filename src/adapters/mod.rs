@@ -12,6 +12,7 @@ pub mod keeper;
 pub mod project;
 pub mod runners;
 pub mod sandbox;
+pub mod recheck;
 pub mod store;
 pub mod system;
 pub mod verify;

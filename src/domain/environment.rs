@@ -28,6 +28,18 @@ impl Environment {
         named(variable).or_else(|| Some(named("HOME")?.join(usual)))
     }
 
+    /// With these variables set, or unset where they have no value.
+    pub fn with(&self, variables: impl IntoIterator<Item = (String, Option<String>)>) -> Self {
+        let mut all = self.0.clone();
+        for (name, value) in variables {
+            _ = match value {
+                Some(value) => all.insert(name, value),
+                None => all.remove(&name),
+            };
+        }
+        Self(all)
+    }
+
     pub fn secrets(&self) -> Secrets {
         Secrets::among(self.0.iter().map(|(name, value)| (name.as_str(), value.as_str())))
     }

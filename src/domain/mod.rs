@@ -23,6 +23,7 @@ pub mod part;
 pub(crate) mod pattern;
 pub mod plan;
 pub mod project;
+pub mod proof;
 pub mod refusal;
 pub mod reply;
 pub mod request;

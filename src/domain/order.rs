@@ -65,7 +65,8 @@ pub enum Order {
         to: Oid,
     },
     Seal {
-        tip: Option<Oid>,
+        /// The commit to attach the proof to, and the proof.
+        note: Option<(Oid, String)>,
         keeps_work: bool,
     },
 }
@@ -147,7 +148,8 @@ impl Goal {
                 Order::Advance { target: target(), from: from.clone(), to: to.clone() }
             }
             Job::Seal { on } => Order::Seal {
-                tip: (*on != self.charter.base).then(|| on.commit.clone()),
+                note: (*on != self.base)
+                    .then(|| (on.commit.clone(), super::proof::Proof::of(self).note())),
                 keeps_work: self.plan.values().any(|part| !part.is_accepted()),
             },
         }

@@ -102,8 +102,19 @@ impl Repo {
         moving_refs(as_ourselves(git)).await
     }
 
-    pub async fn read_note(&self, commit: &Oid) -> Result<Option<String>> {
-        Ok(self.git(&["notes", NOTES, "show", commit]).answer().await?.as_deref().map(lossy))
+    /// The text of every note of ours.
+    pub async fn notes(&self) -> Result<Vec<String>> {
+        let listed = self.git(&["notes", NOTES, "list"]).text().await?;
+        let blobs: Vec<_> =
+            listed.lines().filter_map(|line| line.split(' ').next()).map(Oid::from).collect();
+        Ok(self.blobs(&blobs).await?.iter().map(|bytes| lossy(bytes)).collect())
+    }
+
+    /// Where `branch` is here or, in a clone that has not checked it out, on a remote.
+    pub async fn branch_anywhere(&self, branch: &str) -> Result<Option<Oid>> {
+        let local = format!("refs/heads/{branch}");
+        let mut found = self.refs(&[&local, &format!("refs/remotes/*/{branch}")]).await?;
+        Ok(found.remove(&local).or(found.into_values().next()).map(|found| found.oid))
     }
 
     /// The user's branches and tags as they were when first asked for, in the form of a `packed-refs` file.

@@ -243,7 +243,8 @@ impl Goal {
             && (self.unclaimed_failures().is_empty())
     }
 
-    fn may_land(&self) -> bool {
+    /// Whether the Lead has finished and every part is settled.
+    pub fn may_land(&self) -> bool {
         self.ending.summary.is_some()
             && self.unsettled().next().is_none()
             && !self.stages.unreported

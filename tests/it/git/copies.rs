@@ -158,12 +158,11 @@ async fn twelve_copies_work_at_once_beside_a_stale_lock() {
         (commit, one.sh("echo $LEADHAND_COPY $TMPDIR $PORT"))
     };
     let done = futures::future::join_all((0..12).map(part)).await;
-    for (number, (commit, _)) in done.iter().enumerate() {
-        assert_eq!(work.repo.read_note(commit).await.unwrap(), Some(format!("# {number}\n\n")));
-    }
+    let notes = work.repo.notes().await.unwrap();
+    assert_eq!(notes.len(), 12);
+    assert!((0..12).all(|number| notes.contains(&format!("# {number}\n\n"))));
     let own: std::collections::HashSet<_> =
         done.iter().flat_map(|(_, own)| own.split(' ')).collect();
     assert_eq!(own.len(), 36);
-    assert_eq!(work.repo.read_note(&work.base.commit).await.unwrap(), None);
     world.sh("git fsck; test -f .git/index.lock");
 }

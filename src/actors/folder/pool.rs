@@ -1,0 +1,154 @@
+//! Who has which copy. A lease is also a file beside the copy, so that an adopted step finds its files untouched.
+
+use crate::{
+    adapters::{copy::Copy, home::Home},
+    domain::{
+        folder::Folder,
+        ids::{GoalId, StepId},
+        job::JobId,
+    },
+};
+use ractor::RpcReplyPort;
+use serde::{Deserialize, Serialize};
+use std::{fs, io};
+
+const LEASE_FILE: &str = "lease.json";
+
+pub struct Pool {
+    home: Home,
+    folder: Folder,
+    /// The most recently returned comes last, since its caches are the warmest.
+    copies: Vec<Pooled>,
+    waiting: Vec<(Wish, RpcReplyPort<Lease>)>,
+}
+
+struct Pooled {
+    copy: Copy,
+    tenancy: Option<Tenancy>,
+    last_used_for: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Tenancy {
+    Lent(Holder),
+    Impounded,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Holder {
+    pub goal: GoalId,
+    pub job: JobId,
+    pub step: StepId,
+}
+
+pub struct Wish {
+    pub holder: Holder,
+    pub purpose: Purpose,
+    /// Whoever names the same again gets the same copy if it is free, and so finds its paths and caches as they were.
+    pub used_for: String,
+    pub ceiling: usize,
+}
+
+/// Checks run in copies that no agent has touched.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Work,
+    Check,
+}
+
+pub struct Lease {
+    pub copy: Copy,
+    /// The holder had it before, and nobody has touched it since.
+    pub renewed: bool,
+}
+
+impl Pool {
+    pub fn open(home: &Home, folder: Folder, live_goals: &[GoalId]) -> Self {
+        let pooled = |name: String| {
+            let copy = Copy::at(home, &folder, &name);
+            let tenancy = fs::read(copy.state_dir().join(LEASE_FILE))
+                .ok()
+                .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+            let stands = |tenancy: &Tenancy| !matches!(tenancy, Tenancy::Lent(holder) if !live_goals.contains(&holder.goal));
+            Pooled { copy, tenancy: tenancy.filter(stands), last_used_for: String::new() }
+        };
+        let copies = Copy::list(home, &folder).into_iter().map(pooled).collect();
+        Self { home: home.clone(), folder, copies, waiting: Vec::new() }
+    }
+
+    pub fn borrow(&mut self, wish: Wish, reply: RpcReplyPort<Lease>) {
+        let tenancy = Some(Tenancy::Lent(wish.holder.clone()));
+        if let Some(pooled) = self.copies.iter().find(|pooled| pooled.tenancy == tenancy) {
+            let _ = reply.send(Lease { copy: pooled.copy.clone(), renewed: true });
+            return;
+        }
+        let Some(pooled) = self.free_copy(&wish) else { return self.waiting.push((wish, reply)) };
+        pooled.last_used_for = wish.used_for;
+        pooled.let_to(tenancy);
+        let _ = reply.send(Lease { copy: pooled.copy.clone(), renewed: false });
+    }
+
+    pub fn take_back(&mut self, ended: impl Fn(&Holder) -> bool) {
+        let is_returned = |pooled: &mut Pooled| matches!(&pooled.tenancy, Some(Tenancy::Lent(holder)) if ended(holder));
+        let mut returned: Vec<_> = self.copies.extract_if(.., is_returned).collect();
+        returned.iter_mut().for_each(|pooled| pooled.let_to(None));
+        self.copies.extend(returned);
+        for (wish, reply) in
+            std::mem::take(&mut self.waiting).into_iter().filter(|(_, reply)| !reply.is_closed())
+        {
+            self.borrow(wish, reply);
+        }
+    }
+
+    pub fn impound(&mut self, holder: &Holder) {
+        let held = |pooled: &&mut Pooled| matches!(&pooled.tenancy, Some(Tenancy::Lent(by)) if by == holder);
+        self.copies
+            .iter_mut()
+            .filter(held)
+            .for_each(|pooled| pooled.let_to(Some(Tenancy::Impounded)));
+    }
+
+    fn free_copy(&mut self, wish: &Wish) -> Option<&mut Pooled> {
+        let prefix = if wish.purpose == Purpose::Work { "work-" } else { "check-" };
+        let in_service =
+            || self.copies.iter().filter(|pooled| pooled.tenancy != Some(Tenancy::Impounded));
+        let fits = |pooled: &Pooled| pooled.copy.name().starts_with(prefix);
+        let free = |pooled: &Pooled| fits(pooled) && pooled.tenancy.is_none();
+        let same = self
+            .copies
+            .iter()
+            .rposition(|pooled| free(pooled) && pooled.last_used_for == wish.used_for);
+        if let Some(at) = same.or_else(|| self.copies.iter().rposition(free)) {
+            return Some(&mut self.copies[at]);
+        }
+        // Each purpose may always have one, or it could wait for ever.
+        if in_service().count() >= wish.ceiling && in_service().any(fits) {
+            return None;
+        }
+        let taken = |name: &String| self.copies.iter().any(|pooled| pooled.copy.name() == name);
+        let name = (1..).map(|number| format!("{prefix}{number}")).find(|name| !taken(name))?;
+        self.copies.push(Pooled {
+            copy: Copy::at(&self.home, &self.folder, &name),
+            tenancy: None,
+            last_used_for: String::new(),
+        });
+        self.copies.last_mut()
+    }
+}
+
+impl Pooled {
+    /// A lease that cannot be stored still holds while the daemon lives. After that its step counts as lost.
+    fn let_to(&mut self, tenancy: Option<Tenancy>) {
+        let path = self.copy.state_dir().join(LEASE_FILE);
+        let store = || -> io::Result<()> {
+            let Some(tenancy) = &tenancy else { return fs::remove_file(&path) };
+            fs::create_dir_all(self.copy.state_dir())?;
+            fs::write(&path, serde_json::to_vec(tenancy)?)
+        };
+        if let Err(error) = store() {
+            tracing::warn!(%error, path = %path.display(), "cannot record a lease");
+        }
+        self.tenancy = tenancy;
+    }
+}

@@ -1,0 +1,174 @@
+//! The way into the tree, for the API. Reads go to the store; whatever changes a goal goes to its actor.
+
+use super::{
+    call, charter,
+    goal::{Action, Request},
+    inbox,
+    root::{self, Root},
+    scheduler,
+    shared::Shared,
+};
+use crate::{
+    adapters::{
+        git::Repo,
+        home::Home,
+        keeper::Steps,
+        store::{Filter, Store},
+    },
+    domain::{
+        environment::Environment,
+        goal::{Goal, Steer},
+        ids::GoalId,
+        refusal::Refusal,
+        request::NewGoal,
+        status::{CardView, GoalState, Status},
+    },
+};
+use anyhow::Result;
+use ractor::{Actor, ActorRef};
+use std::{path::PathBuf, sync::Arc};
+use tokio::sync::{broadcast, watch};
+
+#[derive(Clone)]
+pub struct Hub {
+    root: ActorRef<root::Message>,
+    shared: Arc<Shared>,
+}
+
+impl Hub {
+    /// Recovery is the ordinary start: every unfinished goal is folded from its journal and goes on.
+    pub async fn start(home: Home, keeper_program: PathBuf) -> Result<Self> {
+        let (store, steps) = (Store::open(&home)?, Steps::new(home.clone(), keeper_program));
+        let shared = Arc::new(Shared::new(home, store, steps));
+        let (root, _) = Actor::spawn(None, Root, shared.clone()).await?;
+        Ok(Self { root, shared })
+    }
+
+    /// Whether there is anything to run, wait for or remind of.
+    pub fn busy(&self) -> watch::Receiver<bool> {
+        self.shared.busy.subscribe()
+    }
+
+    pub fn changes(&self) -> broadcast::Receiver<GoalId> {
+        self.shared.changes.subscribe()
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.shared.home
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.shared.store
+    }
+
+    pub fn steps(&self) -> &Steps {
+        &self.shared.steps
+    }
+
+    /// Stops every goal that is at work, and returns once all are saved.
+    pub async fn down(&self) {
+        let mut changes = self.changes();
+        loop {
+            let all = self
+                .store()
+                .overviews(Filter { unfinished: true, limit: usize::MAX, ..Filter::default() })
+                .await;
+            let at_work =
+                |goal: &Status| matches!(goal.state, GoalState::Running | GoalState::Queued);
+            let mut stopping = 0;
+            // Newest first, so that no queued goal takes a slot that another has just left.
+            for goal in all.unwrap_or_default().into_iter().filter(at_work) {
+                stopping += usize::from(
+                    self.steer(&goal.id, Steer::Stop, None).await.is_ok_and(|goal| at_work(&goal)),
+                );
+            }
+            if stopping == 0 || tokio::time::timeout(super::PATIENCE, changes.recv()).await.is_err()
+            {
+                return;
+            }
+        }
+    }
+
+    pub async fn start_goal(&self, request: NewGoal) -> Result<Status> {
+        let (charter, repo) = charter::draw_up(self.home(), &request).await?;
+        let (id, folder) = (charter.id.clone(), charter.folder.clone());
+        let action = Action::Start(Box::new(charter), request.environment, repo);
+        call(&self.root, |reply| {
+            root::Message::Goal(folder, id.clone(), Request { action, reply })
+        })
+        .await??;
+        self.status(&id).await
+    }
+
+    pub async fn steer(
+        &self,
+        id: &GoalId,
+        steer: Steer,
+        environment: Option<Environment>,
+    ) -> Result<Status> {
+        self.act(id, Action::Steer(steer, environment)).await
+    }
+
+    pub async fn attach(&self, id: &GoalId, environment: Environment) -> Result<Status> {
+        self.act(id, Action::Attach(environment)).await
+    }
+
+    async fn act(&self, id: &GoalId, action: Action) -> Result<Status> {
+        let folder = self.store().folder_of(id).await?.ok_or_else(|| unknown(id))?;
+        call(&self.root, |reply| {
+            root::Message::Goal(folder, id.clone(), Request { action, reply })
+        })
+        .await??;
+        self.status(id).await
+    }
+
+    pub async fn goal(&self, id: &GoalId) -> Result<Goal> {
+        Ok(self.store().goal(id).await?.ok_or_else(|| unknown(id))?)
+    }
+
+    pub async fn status(&self, id: &GoalId) -> Result<Status> {
+        Ok(self.with_places(vec![self.goal(id).await?.status()]).await?.remove(0))
+    }
+
+    /// The status without its parts, at a cost that does not grow with the journal.
+    pub async fn overview(&self, id: &GoalId) -> Result<Status> {
+        Ok(self
+            .with_places(vec![self.store().overview(id).await?.ok_or_else(|| unknown(id))?])
+            .await?
+            .remove(0))
+    }
+
+    pub async fn overviews(&self, filter: Filter) -> Result<Vec<Status>> {
+        self.with_places(self.store().overviews(filter).await?).await
+    }
+
+    pub async fn cards(&self) -> Result<Vec<CardView>> {
+        call(&self.root, |reply| root::Message::Inbox(inbox::Message::List(reply))).await
+    }
+
+    /// For reading only, which needs none of the goal's secrets.
+    pub async fn repo(&self, goal: &Goal) -> Result<Repo> {
+        Repo::open(self.home(), &goal.charter.folder, &Environment(goal.environment.open.clone()))
+            .await
+    }
+
+    async fn with_places(&self, mut goals: Vec<Status>) -> Result<Vec<Status>> {
+        if goals.iter().any(|goal| goal.state == GoalState::Queued) {
+            let places = call(&self.root, |reply| {
+                root::Message::Scheduler(scheduler::Message::Places(reply))
+            })
+            .await?;
+            for goal in goals.iter_mut().filter(|goal| goal.state == GoalState::Queued) {
+                goal.place = places.get(&goal.id).copied();
+                if let (Some(place), Some(waiting_for)) = (goal.place, &mut goal.waiting_for) {
+                    *waiting_for += &format!(" (place {place} in the queue)");
+                }
+            }
+        }
+        Ok(goals)
+    }
+}
+
+fn unknown(id: &GoalId) -> Refusal {
+    Refusal::new(format!("There is no goal {id}"), "`leadhand goals` lists them")
+}

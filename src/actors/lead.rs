@@ -1,0 +1,47 @@
+//! The Lead: takes the turns of its conversation, and runs its helpers.
+
+use super::{crew::Trade, workshop::Site};
+use crate::domain::{
+    brief::Brief,
+    ids::Revision,
+    job::Output,
+    order::{Order, View},
+    part::Saved,
+};
+use anyhow::Result;
+use serde_json::Value;
+
+pub struct Lead;
+
+impl Trade for Lead {
+    async fn perform(site: &Site, order: Order) -> Result<Output> {
+        match order {
+            Order::Lead { brief, on, draft } => take_turn(site, brief, on, draft).await,
+            Order::Consult { brief, view } => site.consult(brief, &view).await,
+            order => unreachable!("the Lead was given {order:?}"),
+        }
+    }
+}
+
+async fn take_turn(
+    site: &Site,
+    brief: Brief,
+    on: Revision,
+    draft: Option<Saved>,
+) -> Result<Output> {
+    site.keep(|residue| {
+        residue.conversation =
+            brief.call.follow_up.as_ref().map(|follow_up| follow_up.conversation.clone());
+        residue.saved = draft.clone();
+    });
+    let tree = site.files_to_go_on_from(&on, draft.as_ref(), None).await?.tree;
+    let desk = site.agent_desk("lead", "lead", &View { on: on.clone(), tree }).await?;
+    let reply = desk.ask(brief).await?.reply;
+
+    let actions = reply.as_ref().and_then(|reply| reply["actions"].as_array());
+    let claims = actions
+        .is_some_and(|actions| actions.iter().any(|action: &Value| action["do"] == "claim_done"));
+    let problems = if claims { desk.save("lead", &on, None).await?.problems } else { Vec::new() };
+    site.keep(|residue| drop(residue.saved.take_if(|saved| saved.revision.tree == saved.on.tree)));
+    Ok(Output::Said { reply, problems })
+}

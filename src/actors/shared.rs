@@ -1,0 +1,71 @@
+//! What outlives any one actor.
+
+use super::{inbox, scheduler};
+use crate::{
+    adapters::{home::Home, keeper::Steps, store::Store},
+    domain::{environment::Environment, ids::GoalId},
+};
+use dashmap::DashMap;
+use ractor::ActorRef;
+use std::{collections::HashSet, sync::Arc};
+use tokio::sync::{broadcast, watch};
+
+pub struct Shared {
+    pub home: Home,
+    pub store: Store,
+    pub steps: Steps,
+    pub slots: scheduler::StepSlots,
+    /// Names each goal whose journal or place has changed.
+    pub changes: broadcast::Sender<GoalId>,
+    /// Whether any goal has an actor.
+    pub busy: watch::Sender<bool>,
+    awake_goals: std::sync::Mutex<HashSet<GoalId>>,
+    /// The only place where secret values are kept.
+    environments: DashMap<GoalId, Environment>,
+}
+
+/// What a Folder and everything under it can reach.
+#[derive(Clone)]
+pub struct Context {
+    pub shared: Arc<Shared>,
+    pub scheduler: ActorRef<scheduler::Message>,
+    pub inbox: ActorRef<inbox::Message>,
+}
+
+impl Shared {
+    pub fn new(home: Home, store: Store, steps: Steps) -> Self {
+        Self {
+            home,
+            store,
+            steps,
+            slots: scheduler::StepSlots::default(),
+            changes: broadcast::Sender::new(256),
+            busy: watch::Sender::new(false),
+            awake_goals: Default::default(),
+            environments: DashMap::new(),
+        }
+    }
+
+    pub fn changed(&self, goal: &GoalId) {
+        // An error only means that nobody is watching.
+        let _ = self.changes.send(goal.clone());
+    }
+
+    pub fn set_busy(&self, goal: &GoalId, busy: bool) {
+        let mut goals = self.awake_goals.lock().expect("nothing panics under this lock");
+        let _ = if busy { goals.insert(goal.clone()) } else { goals.remove(goal) };
+        self.busy.send_if_modified(|any| std::mem::replace(any, !goals.is_empty()) != *any);
+    }
+
+    pub fn environment(&self, goal: &GoalId) -> Option<Environment> {
+        self.environments.get(goal).map(|environment| environment.clone())
+    }
+
+    pub fn set_environment(&self, goal: &GoalId, environment: Environment) {
+        self.environments.insert(goal.clone(), environment);
+    }
+
+    pub fn forget_environment(&self, goal: &GoalId) {
+        self.environments.remove(goal);
+    }
+}

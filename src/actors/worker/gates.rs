@@ -1,0 +1,118 @@
+//! Runs the checks, the test guard and the review on a result.
+
+use crate::{
+    actors::workshop::Site,
+    adapters::{
+        git::{Merge, Repo},
+        verify,
+    },
+    domain::{
+        brief::{self, Brief},
+        evidence::TestChanges,
+        ids::Oid,
+        job::Output,
+        order::{Merging, View},
+        reply::{Role, Verdict},
+        settings::Check,
+        text,
+    },
+};
+use anyhow::Result;
+
+const SINCE_BYTES: usize = 40_000;
+
+pub async fn check(
+    site: &Site,
+    result: &Merging,
+    checks: &[Check],
+    own: &[Check],
+) -> Result<Output> {
+    let repo = site.repo().await?;
+    let Merge { tree, conflicts } = merged(repo, result).await?;
+    if !conflicts.is_empty() {
+        return Ok(Output::Conflict(conflicts));
+    }
+    let before = result.merges.as_ref().unwrap_or(&result.onto);
+    let mut evidence = verify::compare(repo, site, &before.tree, &tree, checks, own).await?;
+    if let Some(dropped) = dropped_in_resolving(site, result, &tree, checks).await? {
+        evidence.test_changes.get_or_insert_default().absorb(dropped);
+    }
+    Ok(Output::Checked(evidence))
+}
+
+/// A merge is judged against the target. The tests that only the goal's side had are guarded here.
+async fn dropped_in_resolving(
+    site: &Site,
+    result: &Merging,
+    tree: &Oid,
+    checks: &[Check],
+) -> Result<Option<TestChanges>> {
+    let (repo, Some(target)) = (site.repo().await?, &result.merges) else { return Ok(None) };
+    let Some(mut changes) =
+        verify::compare(repo, site, &result.onto.tree, tree, checks, &[]).await?.test_changes
+    else {
+        return Ok(None);
+    };
+    let by_hand =
+        repo.changes(&repo.merge(&result.onto.commit, &target.commit).await?.tree, tree).await?;
+    changes.paths.retain(|path| by_hand.iter().any(|change| change.path == *path));
+    Ok((!changes.paths.is_empty()).then_some(changes))
+}
+
+pub async fn merged(repo: &Repo, result: &Merging) -> Result<Merge> {
+    match &result.tree {
+        Some(tree) => Ok(Merge { tree: tree.clone(), conflicts: Vec::new() }),
+        None => repo.merge(&result.onto.commit, &result.commit).await,
+    }
+}
+
+/// A diff too large for one reviewer goes to several, and passes only if every piece does.
+pub async fn judge(
+    site: &Site,
+    mut brief: Brief,
+    view: &View,
+    since: Option<Oid>,
+) -> Result<Verdict> {
+    let repo = site.repo().await?;
+    let diff = repo.patch(&view.on.tree, &view.tree, &[]).await?;
+    if let Some(since) = since.filter(|_| brief.role == Role::Reviewer) {
+        let paths: Vec<_> = repo
+            .changes(&view.on.tree, &view.tree)
+            .await?
+            .into_iter()
+            .map(|change| change.path)
+            .collect();
+        // An aid, and the whole diff follows anyway: git may have collected the earlier tree by now.
+        if let Ok(edits) = repo.patch(&since, &view.tree, &paths).await {
+            brief.add(
+                "What changed since the last round",
+                &text::fenced(&text::head(&edits, SINCE_BYTES)),
+            );
+        }
+    }
+    let pieces = if brief.role == Role::Reviewer {
+        brief::diff_pieces(&diff)
+    } else {
+        brief::diff_pieces(&diff)[..1].to_vec()
+    };
+    let mut whole = Verdict { pass: true, findings: Vec::new(), test_changes_justified: true };
+    for (at, piece) in pieces.iter().enumerate() {
+        let (mut brief, role, number) = (brief.clone(), brief.role.name(), at + 1);
+        let (label, heading) = match pieces.len() {
+            1 => (role.to_owned(), "The diff".to_owned()),
+            all => (
+                format!("{role}-{number}"),
+                format!(
+                    "The diff, piece {number} of {all}. Others read the rest, and your copy has all of it"
+                ),
+            ),
+        };
+        if !piece.is_empty() {
+            brief.add(&heading, &text::fenced(piece));
+        }
+        let desk = site.agent_desk(&label, brief.part.as_deref().unwrap_or(role), view).await?;
+        whole = whole.and(desk.ask_for(brief).await?);
+        desk.leave();
+    }
+    Ok(whole)
+}

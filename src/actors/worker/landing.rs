@@ -1,0 +1,82 @@
+//! Makes the commits: a part's on the goal's branch, and the goal's in the target.
+
+use super::gates;
+use crate::{
+    actors::workshop::Site,
+    adapters::{
+        git::{Advance, Merge, Repo},
+        verify,
+    },
+    domain::{
+        ids::{Oid, Revision},
+        job::{Arrival, Integration, Output},
+        order::Merging,
+        settings::Check,
+    },
+};
+use anyhow::Result;
+
+pub async fn commit(repo: &Repo, result: &Merging, message: &str) -> Result<Output> {
+    let Merge { tree, conflicts } = gates::merged(repo, result).await?;
+    if !conflicts.is_empty() {
+        return Ok(Output::Conflict(conflicts));
+    }
+    if tree == result.onto.tree && result.merges.is_none() {
+        return Ok(Output::Committed(result.onto.clone()));
+    }
+    let parents: Vec<_> = [&result.onto]
+        .into_iter()
+        .chain(&result.merges)
+        .map(|parent| parent.commit.clone())
+        .collect();
+    Ok(Output::Committed(Revision { commit: repo.commit(&tree, &parents, message).await?, tree }))
+}
+
+pub async fn integrate(
+    site: &Site,
+    name: &str,
+    tip: &Revision,
+    checks: &[Check],
+    catching_up: bool,
+) -> Result<Integration> {
+    if !catching_up {
+        site.wait_for_turn_to_land().await?;
+    }
+    let repo = site.repo().await?;
+    let Some(target) = repo.revision(&format!("refs/heads/{name}")).await? else {
+        return Ok(Integration::Behind(None));
+    };
+    let contained = repo.is_ancestor(&tip.commit, &target.commit).await?;
+    if contained && !catching_up {
+        return Ok(Integration::Contained(target));
+    }
+    if repo.is_ancestor(&target.commit, &tip.commit).await? {
+        return Ok(Integration::Behind(Some(target.commit)));
+    }
+    if contained {
+        let evidence = verify::baseline(repo, site, &target.tree, checks).await?.into();
+        return Ok(Integration::Merged { merged: target.clone(), target, evidence });
+    }
+    let Merge { tree, conflicts } = repo.merge(&target.commit, &tip.commit).await?;
+    if !conflicts.is_empty() {
+        return Ok(Integration::Conflict { target, files: conflicts });
+    }
+    let evidence = verify::compare(repo, site, &target.tree, &tree, checks, &[]).await?.into();
+    let branch = site.charter().branch.as_deref().unwrap_or_default();
+    let (parents, message) = match catching_up {
+        true => ([&tip.commit, &target.commit], format!("Merge branch '{name}' into {branch}\n")),
+        false => ([&target.commit, &tip.commit], format!("Merge branch '{branch}' into {name}\n")),
+    };
+    let commit = repo.commit(&tree, &parents.map(Oid::clone), &message).await?;
+    repo.keep(&site.charter().id, "merge", &commit).await?;
+    Ok(Integration::Merged { target, merged: Revision { commit, tree }, evidence })
+}
+
+pub async fn advance(site: &Site, name: &str, from: Option<&Oid>, to: &Oid) -> Result<Arrival> {
+    site.wait_for_turn_to_land().await?;
+    Ok(match site.repo().await?.advance(name, from, to).await? {
+        Advance::Done => Arrival::Done,
+        Advance::Moved => Arrival::TargetMoved,
+        Advance::Blocked(why) => Arrival::Left(why),
+    })
+}

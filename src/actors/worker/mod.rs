@@ -1,0 +1,58 @@
+//! A Worker: takes one part through its work and its gates, or does the same for the goal as a whole.
+
+mod gates;
+mod landing;
+mod work;
+
+use super::{crew::Trade, workshop::Site};
+use crate::{
+    adapters::verify,
+    domain::{job::Output, order::Order},
+};
+use anyhow::Result;
+
+pub struct Worker;
+
+impl Trade for Worker {
+    async fn perform(site: &Site, order: Order) -> Result<Output> {
+        let (repo, charter) = (site.repo().await?, site.charter());
+        Ok(match order {
+            Order::Work(work) => work::perform(site, work).await?,
+            Order::Consult { brief, view } => site.consult(brief, &view).await?,
+            Order::Judge { brief, view, since } => {
+                Output::Judged(gates::judge(site, brief, &view, since).await?)
+            }
+            Order::Measure { tree, checks } => {
+                Output::Checked(verify::baseline(repo, site, &tree, &checks).await?)
+            }
+            Order::Survey { before, after, checks } => {
+                Output::Checked(verify::compare(repo, site, &before, &after, &checks, &[]).await?)
+            }
+            Order::Check { result, checks, own } => {
+                gates::check(site, &result, &checks, &own).await?
+            }
+            Order::Commit { result, message } => landing::commit(repo, &result, &message).await?,
+            Order::Publish { commit } => Output::Published(
+                repo.publish(&charter.id, charter.branch.as_deref(), &commit).await?,
+            ),
+            Order::Integrate { target, tip, checks, catching_up } => Output::Integrated(
+                landing::integrate(site, &target, &tip, &checks, catching_up).await?,
+            ),
+            Order::Advance { target, from, to } => {
+                Output::Advanced(landing::advance(site, &target, from.as_ref(), &to).await?)
+            }
+            Order::Seal { note, keeps_work } => {
+                if let Some((commit, proof)) = note {
+                    repo.note(&commit, &proof).await?;
+                }
+                if !keeps_work {
+                    repo.forget(&charter.id).await?;
+                }
+                Output::Sealed
+            }
+            order @ (Order::Lead { .. } | Order::Observe { .. }) => {
+                unreachable!("a Worker was given {order:?}")
+            }
+        })
+    }
+}

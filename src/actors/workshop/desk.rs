@@ -1,0 +1,272 @@
+//! A slot and a copy, made ready for one step.
+
+use super::Site;
+use crate::{
+    actors::{
+        folder::{self, Holder, Lease, Purpose, Wish},
+        scheduler::{Slot, StepKind},
+        tell,
+    },
+    adapters::{
+        copy::{Copy, Snapshot},
+        project, system,
+    },
+    domain::{
+        brief::Brief,
+        ids::{Oid, Revision},
+        job::{Setback, SetbackKind},
+        order::View,
+        part::Saved,
+        reply,
+        step::{FaultKind, Program, StepEnd, StepOutcome, StepSpec},
+        text,
+    },
+};
+use anyhow::{Context, Result, anyhow};
+use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
+
+type Variables = BTreeMap<String, Option<String>>;
+
+pub struct Desk<'a> {
+    pub site: &'a Site,
+    pub copy: Copy,
+    /// An agent can still read a copy whose setup has failed.
+    pub setup_failure: Option<Setback>,
+    label: String,
+    holder: Holder,
+    _slot: Option<Slot>,
+}
+
+impl Site {
+    pub async fn agent_desk(&self, label: &str, used_for: &str, view: &View) -> Result<Desk<'_>> {
+        self.desk(StepKind::Agent, label, used_for, &view.on.commit, &view.tree).await
+    }
+
+    /// If the step `label` has started already, its copy is handed back as it is.
+    pub(super) async fn desk(
+        &self,
+        kind: StepKind,
+        label: &str,
+        used_for: &str,
+        head: &Oid,
+        tree: &Oid,
+    ) -> Result<Desk<'_>> {
+        let (shared, charter) = (&self.shop.place.context.shared, self.charter());
+        let (limits, step, setup_label) =
+            (&charter.settings.limits, self.job.step(label), format!("{label}-setup"));
+        let (started, setting_up) = (self.has_started(label), self.has_started(&setup_label));
+        let slot = if started || setting_up {
+            shared.slots.take_if_free(kind, limits)
+        } else {
+            self.check_space()?;
+            Some(
+                self.unless_cancelled(shared.slots.take(kind, limits, &self.shop.turnstiles))
+                    .await?,
+            )
+        };
+        let holder = Holder { goal: charter.id.clone(), job: self.job, step };
+        let wish = Wish {
+            holder: holder.clone(),
+            purpose: if kind == StepKind::Agent { Purpose::Work } else { Purpose::Check },
+            used_for: format!("{}/{used_for}", charter.id),
+            ceiling: limits.copies_per_folder,
+        };
+        let borrow =
+            self.shop.place.folder.call(|reply| folder::Message::Borrow(wish, reply), None);
+        let lent = if started || setting_up {
+            borrow.await
+        } else {
+            self.unless_cancelled(borrow).await?
+        };
+        let Lease { copy, renewed } = lent
+            .ok()
+            .and_then(|lent| lent.success_or(()).ok())
+            .context("the folder's actor has failed")?;
+        let mut desk = Desk {
+            site: self,
+            copy,
+            setup_failure: None,
+            label: label.into(),
+            holder,
+            _slot: slot,
+        };
+        if (started || setting_up) && !renewed {
+            return Err(
+                Setback::new(SetbackKind::Lost, "its copy was not as it had left it").into()
+            );
+        }
+        if !started {
+            if !setting_up {
+                desk.copy.fill(self.repo().await?, head, tree, &charter.settings.include).await?;
+            }
+            desk.set_up(&setup_label, tree, setting_up).await?;
+        }
+        Ok(desk)
+    }
+
+    pub fn has_started(&self, label: &str) -> bool {
+        self.is_rerun
+            && self
+                .shop
+                .place
+                .context
+                .shared
+                .steps
+                .started(&self.charter().id, &self.job.step(label))
+    }
+
+    fn check_space(&self) -> Result<()> {
+        let (home, least) = (
+            self.shop.place.context.shared.home.root(),
+            self.charter().settings.limits.min_free_mb,
+        );
+        let free = system::free_space(home)? >> 20;
+        if free < least {
+            let why = format!(
+                "only {free} MB are free for {}, under `limits.min_free_mb`; `leadhand gc` may help",
+                home.display()
+            );
+            return Err(Setback::new(SetbackKind::LowDisk, why).into());
+        }
+        Ok(())
+    }
+}
+
+impl Desk<'_> {
+    /// Runs the agent. Anything but a finished turn is a [`Setback`].
+    pub async fn ask(&self, brief: Brief) -> Result<StepOutcome> {
+        let variables = brief.variables();
+        let outcome =
+            self.run(&self.label, Program::Agent(Box::new(brief.call)), variables).await?;
+        let is_full =
+            matches!(&outcome.end, StepEnd::Failed(fault) if fault.kind == FaultKind::ContextFull);
+        self.site.keep(|residue| {
+            residue.spent += outcome.usage;
+            residue.denials.extend(outcome.denials.iter().cloned());
+            residue.conversation =
+                outcome.conversation.clone().or(residue.conversation.take()).filter(|_| !is_full);
+        });
+        Setback::of(&outcome).map_or(Ok(outcome), |setback| Err(setback.into()))
+    }
+
+    /// Like [`Self::ask`], for a role that owes a reply.
+    pub async fn ask_for<T: DeserializeOwned>(&self, brief: Brief) -> Result<T> {
+        let reply = self.ask(brief).await?.reply;
+        Ok(reply::read(reply.as_ref()).map_err(|why| Setback::new(SetbackKind::NoAnswer, why))?)
+    }
+
+    pub async fn shell(
+        &self,
+        label: &str,
+        command: String,
+        variables: Variables,
+    ) -> Result<StepOutcome> {
+        self.run(label, Program::Shell(command), variables).await
+    }
+
+    /// Screens the copy and keeps its files under a ref. If that fails, the copy itself is kept.
+    pub async fn save(
+        &self,
+        name: &str,
+        on: &Revision,
+        merges: Option<&Revision>,
+    ) -> Result<Snapshot> {
+        let (site, charter) = (self.site, self.site.charter());
+        let save = async {
+            let repo = site.repo().await?;
+            let snapshot = self
+                .copy
+                .snapshot(
+                    repo,
+                    merges.unwrap_or(on),
+                    &site.shop.secrets,
+                    &charter.settings.deny.paths,
+                )
+                .await?;
+            let tree =
+                snapshot.tree.clone().ok_or_else(|| anyhow!(snapshot.problems.join("; ")))?;
+            let parents: Vec<_> =
+                [on].into_iter().chain(merges).map(|parent| parent.commit.clone()).collect();
+            let commit =
+                repo.save(&tree, &parents, &format!("Work on {name}, not verified\n")).await?;
+            repo.keep(&charter.id, &format!("part-{name}"), &commit).await?;
+            site.keep(|residue| {
+                residue.saved = Some(Saved { revision: Revision { commit, tree }, on: on.clone() })
+            });
+            anyhow::Ok(snapshot)
+        };
+        save.await.with_context(|| {
+            tell(&site.shop.place.folder, folder::Message::Impound(self.holder.clone()));
+            format!(
+                "its work could not be saved, and is kept in {}",
+                self.copy.directory().display()
+            )
+        })
+    }
+
+    /// Gives the copy back before the job ends. Only for a copy that holds nothing worth keeping.
+    pub fn leave(self) {
+        tell(&self.site.shop.place.folder, folder::Message::Return(self.holder));
+    }
+
+    async fn set_up(&mut self, label: &str, tree: &Oid, started: bool) -> Result<()> {
+        let (site, charter) = (self.site, self.site.charter());
+        let setup = match &charter.settings.setup {
+            None if charter.is_new_project() && !charter.is_read_only() => {
+                project::detect(site.repo().await?, tree, site.environment()).await?.setup
+            }
+            setup => setup.clone(),
+        };
+        let Some(setup) = setup.filter(|setup| !setup.is_empty()) else { return Ok(()) };
+        if !started && !self.copy.setup_needed(&setup)? {
+            return Ok(());
+        }
+        let outcome = self.shell(label, setup.clone(), Variables::new()).await?;
+        match Setback::of(&outcome) {
+            None => self.copy.setup_done(&setup)?,
+            Some(setback) if matches!(outcome.end, StepEnd::Cancelled | StepEnd::Lost) => {
+                return Err(setback.into());
+            }
+            Some(setback) => {
+                let why =
+                    format!("setup (`{setup}`) failed: {}", text::tail(&setback.message, 2_000));
+                self.setup_failure = Some(Setback::new(SetbackKind::Lasting, why));
+            }
+        }
+        Ok(())
+    }
+
+    async fn run(&self, label: &str, program: Program, more: Variables) -> Result<StepOutcome> {
+        let (site, charter) = (self.site, self.site.charter());
+        let (limits, id) = (&charter.settings.limits, site.job.step(label));
+        let mut variables = self.variables();
+        variables.extend(more);
+        let spec = StepSpec {
+            goal: charter.id.clone(),
+            id,
+            directory: self.copy.directory().to_owned(),
+            silence: matches!(program, Program::Agent(_)).then_some(limits.step_silence),
+            program,
+            variables,
+            timeout: limits.step_timeout,
+        };
+        let outcome = site
+            .shop
+            .place
+            .context
+            .shared
+            .steps
+            .run(&spec, site.environment(), &site.cancel)
+            .await?;
+        tracing::info!(step = %spec.id, end = ?outcome.end, elapsed_ms = outcome.elapsed.as_millis() as u64, "a step ended");
+        Ok(outcome)
+    }
+
+    pub(super) fn variables(&self) -> Variables {
+        let charter = self.site.charter();
+        let mut variables = self.copy.variables(&charter.folder, self.site.environment());
+        variables.insert("LEADHAND_GOAL".into(), Some(charter.id.to_string()));
+        variables
+    }
+}

@@ -1,0 +1,203 @@
+//! Where jobs run: a goal's repository and environment, and for each job its steps, slots and copies.
+
+mod bench;
+mod desk;
+
+pub use desk::Desk;
+
+use super::{goal::Place, scheduler::Turnstiles};
+use crate::{
+    adapters::git::{Merge, Repo},
+    domain::{
+        brief::Brief,
+        environment::Environment,
+        goal::{Charter, Goal},
+        ids::{PartId, Revision, StepId},
+        job::{JobId, Output, Report, Residue, Setback, SetbackKind},
+        order::View,
+        part::Saved,
+        refusal::Refusal,
+        reply::{self, WorkerReply},
+        secrets::Secrets,
+    },
+};
+use anyhow::Result;
+use std::sync::{Arc, Mutex};
+use tokio::sync::{OnceCell, OwnedMutexGuard};
+use tokio_util::sync::CancellationToken;
+
+/// What all of a goal's jobs share while its environment stays the same.
+pub struct Workshop {
+    place: Place,
+    charter: Charter,
+    pub environment: Environment,
+    secrets: Secrets,
+    repo: OnceCell<Repo>,
+    turnstiles: Turnstiles,
+    runs: bench::Runs,
+    /// Held from the merge with the target until the target has moved.
+    turn_to_land: Mutex<Option<OwnedMutexGuard<()>>>,
+}
+
+/// One run of one job.
+pub struct Site {
+    shop: Arc<Workshop>,
+    pub job: JobId,
+    part: Option<PartId>,
+    epoch: u32,
+    /// The goal's tip, then other commits whose trees the job may check.
+    revisions: Vec<Revision>,
+    /// The job ran before, and may have left steps that this run does not ask for.
+    is_rerun: bool,
+    cancel: CancellationToken,
+    residue: Mutex<Residue>,
+}
+
+impl Workshop {
+    pub fn new(
+        place: Place,
+        charter: Charter,
+        environment: Environment,
+        repo: Option<Repo>,
+    ) -> Self {
+        let (secrets, repo) = (environment.secrets(), OnceCell::new_with(repo));
+        let (turnstiles, runs, turn_to_land) = Default::default();
+        Self { place, charter, environment, secrets, repo, turnstiles, runs, turn_to_land }
+    }
+
+    pub fn site(
+        self: &Arc<Self>,
+        goal: &Goal,
+        job: JobId,
+        is_rerun: bool,
+        cancel: CancellationToken,
+    ) -> Site {
+        let part = goal.jobs[&job].job.part().cloned();
+        let saved = part
+            .as_ref()
+            .and_then(|part| goal.plan[part].saved.as_ref())
+            .map(|saved| &saved.revision);
+        let revisions = [&goal.tip, &goal.base].into_iter().chain(saved).cloned().collect();
+        Site {
+            shop: self.clone(),
+            job,
+            part,
+            epoch: goal.health.epoch,
+            revisions,
+            is_rerun,
+            cancel,
+            residue: Mutex::default(),
+        }
+    }
+
+    pub fn end_turn_to_land(&self) {
+        locked(&self.turn_to_land).take();
+    }
+}
+
+impl Site {
+    pub fn charter(&self) -> &Charter {
+        &self.shop.charter
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.shop.environment
+    }
+
+    pub async fn repo(&self) -> Result<&Repo> {
+        let shop = &self.shop;
+        shop.repo
+            .get_or_try_init(|| {
+                Repo::open(&shop.place.context.shared.home, &shop.charter.folder, &shop.environment)
+            })
+            .await
+    }
+
+    pub fn span(&self) -> tracing::Span {
+        tracing::info_span!("job", goal = %self.charter().id, part = self.part.as_deref(), job = self.job.0)
+    }
+
+    /// Records what must reach the goal however the job ends.
+    pub fn keep(&self, change: impl FnOnce(&mut Residue)) {
+        change(&mut locked(&self.residue));
+    }
+
+    /// `on` with earlier work, or else with the target, merged into it. Conflicts stay in the files as markers.
+    pub async fn files_to_go_on_from(
+        &self,
+        on: &Revision,
+        saved: Option<&Saved>,
+        merges: Option<&Revision>,
+    ) -> Result<Merge> {
+        let clean =
+            |revision: &Revision| Ok(Merge { tree: revision.tree.clone(), conflicts: Vec::new() });
+        match (saved, merges) {
+            (Some(saved), _) if saved.on == *on => clean(&saved.revision),
+            (Some(Saved { revision: other, .. }), _) | (None, Some(other)) => {
+                self.repo().await?.merge(&on.commit, &other.commit).await
+            }
+            (None, None) => clean(on),
+        }
+    }
+
+    /// Asks a helper for a report.
+    pub async fn consult(&self, brief: Brief, view: &View) -> Result<Output> {
+        let outcome = self.agent_desk("helper", "helper", view).await?.ask(brief).await?;
+        let reply: WorkerReply = reply::read(outcome.reply.as_ref()).unwrap_or_default();
+        Ok(Output::Words(reply.report.or(reply.blocked).unwrap_or(outcome.text)))
+    }
+
+    pub async fn wait_for_turn_to_land(&self) -> Result<()> {
+        if locked(&self.shop.turn_to_land).is_none() {
+            let turn = self.unless_cancelled(self.shop.place.landing.clone().lock_owned()).await?;
+            *locked(&self.shop.turn_to_land) = Some(turn);
+        }
+        Ok(())
+    }
+
+    pub async fn report(&self, result: Result<Output>) -> Report {
+        if self.is_rerun || result.is_err() {
+            self.end_stray_steps().await;
+        }
+        let setback = |error: anyhow::Error| {
+            let mut setback =
+                match (error.downcast_ref::<Setback>(), error.downcast_ref::<Refusal>()) {
+                    (Some(setback), _) => setback.clone(),
+                    (_, Some(refusal)) => Setback::new(
+                        SetbackKind::Lasting,
+                        format!("{}. {}", refusal.reason, refusal.fix),
+                    ),
+                    _ => Setback::new(SetbackKind::Fault, format!("{error:#}")),
+                };
+            setback.message = self.shop.secrets.mask(&setback.message).into_owned();
+            tracing::warn!(kind = ?setback.kind, "{}", setback.message);
+            setback
+        };
+        Report {
+            residue: std::mem::take(&mut locked(&self.residue)),
+            result: result.map_err(setback),
+        }
+    }
+
+    /// No process may be left in a copy that is about to be lent again.
+    async fn end_stray_steps(&self) {
+        let (shared, goal) = (&self.shop.place.context.shared, &self.charter().id);
+        let ended = CancellationToken::new();
+        ended.cancel();
+        let is_own = |step: &StepId| JobId::of(step).is_some_and(|(job, _)| job == self.job);
+        for step in shared.steps.list(goal).into_iter().filter(is_own) {
+            if let Err(error) = shared.steps.rejoin(goal, &step, &ended).await {
+                tracing::warn!(%step, "cannot end a step: {error:#}");
+            }
+        }
+    }
+
+    async fn unless_cancelled<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
+        let cancelled = || Setback::new(SetbackKind::Cancelled, "it was stopped").into();
+        self.cancel.run_until_cancelled(wait).await.ok_or_else(cancelled)
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
