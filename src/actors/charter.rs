@@ -1,22 +1,29 @@
 //! Everything that is found out before a goal starts, so that a refusal costs nothing.
 
+use super::shared::Shared;
 use crate::{
     adapters::{
-        apps, config,
+        apps, definitions,
         git::{self, Repo},
-        home::Home,
         project,
     },
     domain::{
-        environment::Environment, goal::Charter, refusal::Refusal, reply::Role, request::NewGoal,
-        settings::Settings,
+        environment::Environment,
+        goal::Charter,
+        refusal::Refusal,
+        reply::Role,
+        request::NewGoal,
+        round::AutoMode,
+        settings::{Deliver, Settings},
+        usage::Billing,
     },
 };
 use anyhow::Result;
-use futures::future::{join_all, try_join_all};
+use futures::future::try_join_all;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub async fn draw_up(home: &Home, request: &NewGoal) -> Result<(Charter, Repo)> {
+pub async fn draw_up(shared: &Shared, request: &NewGoal) -> Result<(Charter, Repo)> {
+    let home = &shared.home;
     Charter::check_text(&request.text)?;
     let (environment, secrets) = (&request.environment, request.environment.secrets());
     let text = secrets.mask(request.text.trim()).into_owned();
@@ -27,12 +34,27 @@ pub async fn draw_up(home: &Home, request: &NewGoal) -> Result<(Charter, Repo)> 
         .unwrap_or_else(|| format!("goal-{:08x}", fastrand::u32(..)).into());
 
     let folder = git::locate(&request.directory, environment).await?;
-    let mut settings = config::load(Some(&folder.root), environment, &request.flags)?;
+    let rules = definitions::load_rules(&folder.root, environment, &request.flags)?;
+    let (mut settings, terms) =
+        (rules.settings.clone(), shared.auto_mode(&folder.key, AutoMode::terms));
+    if let Some(locked) = terms
+        .worker
+        .as_ref()
+        .filter(|locked| request.flags.agent.as_ref().is_some_and(|name| *name != locked.name))
+    {
+        let reason =
+            format!("Auto mode is on in this folder, and its worker is locked to {}", locked.name);
+        return Err(Refusal::new(
+            reason,
+            "Leave out --agent, or run `leadhand auto disable` first",
+        )
+        .into());
+    }
     let repo = Repo::open(home, &folder, environment).await?;
     let branch = async {
         anyhow::Ok(if folder.git_dir.is_some() { Some(repo.branch_for(&id).await?) } else { None })
     };
-    let (cast, start, branch) =
+    let ((cast, billing), start, branch) =
         tokio::try_join!(cast(&settings, environment), repo.start(request.with_edits), branch)?;
 
     let detect = async {
@@ -82,12 +104,15 @@ pub async fn draw_up(home: &Home, request: &NewGoal) -> Result<(Charter, Repo)> 
         branch,
         settings,
         cast,
+        rules,
+        flags: request.flags.clone(),
+        manual: request.manual,
+        billing,
+        terms,
         from_nothing,
         warnings,
     };
-    if charter.settings.deliver == crate::domain::settings::Deliver::Merge
-        && charter.target.is_none()
-    {
+    if charter.settings.deliver == Deliver::Merge && charter.target.is_none() {
         repo.forget(&charter.id).await?;
         return Err(Refusal::new(
             "There is no branch to merge into",
@@ -98,32 +123,45 @@ pub async fn draw_up(home: &Home, request: &NewGoal) -> Result<(Charter, Repo)> 
     Ok((charter, repo))
 }
 
-/// Gives each role an agent that is ready.
-async fn cast(settings: &Settings, environment: &Environment) -> Result<BTreeMap<Role, String>> {
+/// Gives each role an agent that is ready. The goal is metered if any of them is.
+async fn cast(
+    settings: &Settings,
+    environment: &Environment,
+) -> Result<(BTreeMap<Role, String>, Billing)> {
     let readiness = |name: &str| apps::readiness(&settings.agents[name], environment);
-    let named: BTreeSet<_> = settings.agent.iter().chain(settings.roles.values()).collect();
-    try_join_all(named.into_iter().map(|name| readiness(name))).await?;
+    let named: BTreeSet<_> =
+        settings.agent.iter().chain(settings.roles.values()).map(String::as_str).collect();
+    let answers =
+        try_join_all(named.iter().map(|name| readiness(name)).collect::<Vec<_>>()).await?;
+    let mut billings: BTreeMap<_, _> = named.into_iter().zip(answers).collect();
 
+    let (mut ready, mut fixes) = (Vec::new(), String::new());
     let all_named = settings.agent.is_some()
         || Role::ALL.iter().all(|role| settings.roles.contains_key(role.name()));
     let candidates: Vec<_> =
         apps::names().filter(|app| !all_named && !apps::needs_command(app)).collect();
-    let answers = join_all(candidates.iter().map(|app| readiness(app))).await;
-    let ready: Vec<_> = candidates
-        .iter()
-        .zip(&answers)
-        .filter(|(_, answer)| answer.is_ok())
-        .map(|(app, _)| (*app).to_owned())
-        .collect();
-    Charter::cast(settings, &ready).ok_or_else(|| {
-        let fixes = answers
-            .into_iter()
-            .filter_map(Result::err)
-            .map(|refusal| format!("{}. {}\n", refusal.reason, refusal.fix));
-        Refusal::new(
-            "No agent app is ready",
-            fixes.collect::<String>() + "`leadhand demo` needs none",
-        )
-        .into()
-    })
+    // Two are enough, one to work and one to review, and asking an app takes a while.
+    for pair in candidates.chunks(2) {
+        let answers =
+            futures::future::join_all(pair.iter().map(|app| readiness(app)).collect::<Vec<_>>())
+                .await;
+        for (app, answer) in pair.iter().zip(answers) {
+            match answer {
+                Ok(billing) => {
+                    ready.push((*app).to_owned());
+                    billings.insert(app, billing);
+                }
+                Err(refusal) => fixes += &format!("{}. {}\n", refusal.reason, refusal.fix),
+            }
+        }
+        if ready.len() >= 2 {
+            break;
+        }
+    }
+    let cast = Charter::cast(settings, &ready).ok_or_else(|| {
+        Refusal::new("No agent app is ready", fixes + "`leadhand demo` needs none")
+    })?;
+    let metered = cast.values().any(|name| billings[name.as_str()] == Billing::Metered);
+    let billing = if metered { Billing::Metered } else { billings[cast[&Role::Worker].as_str()] };
+    Ok((cast, billing))
 }

@@ -31,8 +31,19 @@ use tokio::sync::{broadcast, watch};
 
 #[derive(Clone)]
 pub struct Hub {
-    root: ActorRef<root::Message>,
-    shared: Arc<Shared>,
+    pub(super) root: ActorRef<root::Message>,
+    pub(super) shared: Arc<Shared>,
+}
+
+/// While this lives, a person has the goal on their screen.
+pub struct Watcher(Hub, GoalId);
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        let (hub, id) = (self.0.clone(), self.1.clone());
+        hub.shared.count_watcher(&id, -1);
+        tokio::spawn(async move { hub.act(&id, Action::Look).await });
+    }
 }
 
 impl Hub {
@@ -90,7 +101,7 @@ impl Hub {
     }
 
     pub async fn start_goal(&self, request: NewGoal) -> Result<Status> {
-        let (charter, repo) = charter::draw_up(self.home(), &request).await?;
+        let (charter, repo) = charter::draw_up(&self.shared, &request).await?;
         let (id, folder) = (charter.id.clone(), charter.folder.clone());
         let action = Action::Start(Box::new(charter), request.environment, repo);
         call(&self.root, |reply| {
@@ -106,20 +117,25 @@ impl Hub {
         steer: Steer,
         environment: Option<Environment>,
     ) -> Result<Status> {
-        self.act(id, Action::Steer(steer, environment)).await
+        self.act(id, Action::Steer(steer, environment)).await?;
+        self.status(id).await
     }
 
     pub async fn attach(&self, id: &GoalId, environment: Environment) -> Result<Status> {
-        self.act(id, Action::Attach(environment)).await
+        self.act(id, Action::Attach(environment)).await?;
+        self.status(id).await
     }
 
-    async fn act(&self, id: &GoalId, action: Action) -> Result<Status> {
+    pub async fn watch(&self, id: &GoalId) -> Result<Watcher> {
+        self.shared.count_watcher(id, 1);
+        let watcher = Watcher(self.clone(), id.clone());
+        self.act(id, Action::Look).await.map(|()| watcher)
+    }
+
+    pub(super) async fn act(&self, id: &GoalId, action: Action) -> Result<()> {
         let folder = self.store().folder_of(id).await?.ok_or_else(|| unknown(id))?;
-        call(&self.root, |reply| {
-            root::Message::Goal(folder, id.clone(), Request { action, reply })
-        })
-        .await??;
-        self.status(id).await
+        call(&self.root, |reply| root::Message::Goal(folder, id.clone(), Request { action, reply }))
+            .await?
     }
 
     pub async fn goal(&self, id: &GoalId) -> Result<Goal> {
@@ -127,19 +143,21 @@ impl Hub {
     }
 
     pub async fn status(&self, id: &GoalId) -> Result<Status> {
-        Ok(self.with_places(vec![self.goal(id).await?.status()]).await?.remove(0))
+        Ok(self.with_schedulers_view(vec![self.goal(id).await?.status()]).await?.remove(0))
     }
 
     /// The status without its parts, at a cost that does not grow with the journal.
     pub async fn overview(&self, id: &GoalId) -> Result<Status> {
         Ok(self
-            .with_places(vec![self.store().overview(id).await?.ok_or_else(|| unknown(id))?])
+            .with_schedulers_view(vec![
+                self.store().overview(id).await?.ok_or_else(|| unknown(id))?,
+            ])
             .await?
             .remove(0))
     }
 
     pub async fn overviews(&self, filter: Filter) -> Result<Vec<Status>> {
-        self.with_places(self.store().overviews(filter).await?).await
+        self.with_schedulers_view(self.store().overviews(filter).await?).await
     }
 
     pub async fn cards(&self) -> Result<Vec<CardView>> {
@@ -152,7 +170,11 @@ impl Hub {
             .await
     }
 
-    async fn with_places(&self, mut goals: Vec<Status>) -> Result<Vec<Status>> {
+    async fn with_schedulers_view(&self, mut goals: Vec<Status>) -> Result<Vec<Status>> {
+        for goal in &mut goals {
+            goal.auto =
+                Some(self.auto_status(&goal.folder_key)).filter(|auto| auto.agent.is_some());
+        }
         if goals.iter().any(|goal| goal.state == GoalState::Queued) {
             let places = call(&self.root, |reply| {
                 root::Message::Scheduler(scheduler::Message::Places(reply))

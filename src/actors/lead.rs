@@ -35,13 +35,18 @@ async fn take_turn(
         residue.saved = draft.clone();
     });
     let tree = site.files_to_go_on_from(&on, draft.as_ref(), None).await?.tree;
-    let desk = site.agent_desk("lead", "lead", &View { on: on.clone(), tree }).await?;
+    let desk = site.agent_desk("lead", &brief, &View { on: on.clone(), tree }).await?;
     let reply = desk.ask(brief).await?.reply;
 
     let actions = reply.as_ref().and_then(|reply| reply["actions"].as_array());
     let claims = actions
         .is_some_and(|actions| actions.iter().any(|action: &Value| action["do"] == "claim_done"));
-    let problems = if claims { desk.save("lead", &on, None).await?.problems } else { Vec::new() };
-    site.keep(|residue| drop(residue.saved.take_if(|saved| saved.revision.tree == saved.on.tree)));
-    Ok(Output::Said { reply, problems })
+    if !claims {
+        return Ok(Output::Said { reply, problems: Vec::new() });
+    }
+    let (saved, snapshot) = desk.save("lead", &on, None).await?;
+    site.keep(|residue| {
+        residue.saved = Some(saved).filter(|saved| saved.revision.tree != saved.on.tree)
+    });
+    Ok(Output::Said { reply, problems: snapshot.problems })
 }

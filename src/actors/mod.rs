@@ -8,6 +8,7 @@
 //!                          └─ Worker
 //! ```
 
+mod auto;
 mod charter;
 mod crew;
 mod folder;
@@ -22,7 +23,8 @@ mod shared;
 mod worker;
 mod workshop;
 
-pub use hub::Hub;
+pub use auto::AutoAction;
+pub use hub::{Hub, Watcher};
 
 use anyhow::{Result, anyhow};
 use ractor::{ActorRef, Message, RpcReplyPort, rpc::CallResult};

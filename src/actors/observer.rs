@@ -11,7 +11,7 @@ impl Trade for Observer {
         let Order::Observe { brief, view } = order else {
             unreachable!("the Observer was given {order:?}")
         };
-        let desk = site.agent_desk("observer", "observer", &view).await?;
+        let desk = site.agent_desk("observer", &brief, &view).await?;
         Ok(Output::Observed(desk.ask_for(brief).await?))
     }
 }

@@ -123,7 +123,7 @@ impl State {
         for goal in goals {
             self.shared.set_busy(&goal.charter.id, true);
             let folder = self.folder(myself, context, &goal.charter.folder).await?;
-            tell(&folder, folder::Message::Wake(goal.charter.id));
+            tell(&folder, folder::Message::Wake(goal.charter.id.clone()));
         }
         Ok(())
     }

@@ -3,11 +3,15 @@
 use super::{inbox, scheduler};
 use crate::{
     adapters::{home::Home, keeper::Steps, store::Store},
-    domain::{environment::Environment, ids::GoalId},
+    domain::{environment::Environment, ids::GoalId, round::AutoMode},
 };
 use dashmap::DashMap;
 use ractor::ActorRef;
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 use tokio::sync::{broadcast, watch};
 
 pub struct Shared {
@@ -20,6 +24,10 @@ pub struct Shared {
     /// Whether any goal has an actor.
     pub busy: watch::Sender<bool>,
     awake_goals: std::sync::Mutex<HashSet<GoalId>>,
+    /// Written by the Scheduler alone.
+    auto_modes: DashMap<PathBuf, AutoMode>,
+    /// How many people have each goal on their screen.
+    watchers: DashMap<GoalId, usize>,
     /// The only place where secret values are kept.
     environments: DashMap<GoalId, Environment>,
 }
@@ -42,6 +50,8 @@ impl Shared {
             changes: broadcast::Sender::new(256),
             busy: watch::Sender::new(false),
             awake_goals: Default::default(),
+            auto_modes: DashMap::new(),
+            watchers: DashMap::new(),
             environments: DashMap::new(),
         }
     }
@@ -55,6 +65,37 @@ impl Shared {
         let mut goals = self.awake_goals.lock().expect("nothing panics under this lock");
         let _ = if busy { goals.insert(goal.clone()) } else { goals.remove(goal) };
         self.busy.send_if_modified(|any| std::mem::replace(any, !goals.is_empty()) != *any);
+    }
+
+    pub fn auto_mode<T>(&self, folder: &Path, read: impl FnOnce(&AutoMode) -> T) -> T {
+        match self.auto_modes.get(folder) {
+            Some(auto) => read(&auto),
+            None => read(&AutoMode::default()),
+        }
+    }
+
+    pub fn set_auto_mode(&self, folder: PathBuf, auto: AutoMode) {
+        self.auto_modes.insert(folder, auto);
+    }
+
+    pub fn folders_in_rounds(&self) -> Vec<PathBuf> {
+        self.auto_modes
+            .iter()
+            .filter(|entry| entry.round.is_some())
+            .map(|entry| entry.key().clone())
+            .collect()
+    }
+
+    pub fn is_watched(&self, goal: &GoalId) -> bool {
+        self.watchers.contains_key(goal)
+    }
+
+    pub fn count_watcher(&self, goal: &GoalId, change: isize) {
+        self.watchers
+            .entry(goal.clone())
+            .and_modify(|count| *count = count.saturating_add_signed(change))
+            .or_insert(1);
+        self.watchers.remove_if(goal, |_, count| *count == 0);
     }
 
     pub fn environment(&self, goal: &GoalId) -> Option<Environment> {

@@ -3,6 +3,7 @@
 pub mod apps;
 pub mod config;
 pub mod copy;
+pub mod definitions;
 pub mod failpoint;
 mod files;
 pub mod git;
@@ -16,3 +17,4 @@ pub mod recheck;
 pub mod store;
 pub mod system;
 pub mod verify;
+pub mod daemon;

@@ -95,9 +95,10 @@ pub async fn events(
 ) -> Reply<impl IntoResponse> {
     let changes = hub.changes();
     hub.overview(&id).await?;
+    let watcher = if query.watching { Some(hub.watch(&id).await?) } else { None };
     let batches =
         stream::try_unfold((changes, query.after, true), move |(mut changes, after, is_first)| {
-            let (hub, id) = (hub.clone(), id.clone());
+            let (hub, id, _until_the_stream_ends) = (hub.clone(), id.clone(), &watcher);
             async move {
                 // A receiver that has lagged may have missed this goal, so it looks again too.
                 while !is_first && changes.recv().await.is_ok_and(|changed| changed != id) {}
@@ -191,7 +192,7 @@ pub async fn suggestion(
     Ok(Json(json!({"text": lookup::suggestion(&recent, &subjects)})))
 }
 
-async fn folder_key(directory: &std::path::Path) -> Result<PathBuf> {
+pub(super) async fn folder_key(directory: &std::path::Path) -> Result<PathBuf> {
     Ok(git::locate(directory, &own_environment()).await?.key)
 }
 

@@ -1,12 +1,15 @@
 //! The routes. Each one translates, and decides nothing.
 
 use super::{
-    reads,
+    proposals, reads,
     wire::{Answer, FromShell, Problem, Say},
 };
 use crate::{
     actors::Hub,
-    domain::{card, goal::Steer, ids::GoalId, refusal::Refusal, request::NewGoal, status::Status},
+    domain::{
+        card, design_review::Remark, goal::Steer, ids::GoalId, refusal::Refusal, request::NewGoal,
+        status::Status,
+    },
 };
 use axum::{
     Json, Router,
@@ -20,7 +23,7 @@ use axum::{
 const LARGEST_REQUEST: usize = 32 << 20;
 
 pub(super) type Reply<T> = Result<T, Failure>;
-type Steered = Reply<Json<Status>>;
+pub(super) type Steered = Reply<Json<Status>>;
 
 pub fn router(hub: Hub) -> Router {
     let plainly = |steer: Steer| {
@@ -44,6 +47,10 @@ pub fn router(hub: Hub) -> Router {
         .route("/goals/{id}/resume", post(resume))
         .route("/goals/{id}/land", post(land))
         .route("/goals/{id}/attach", post(attach))
+        .route("/goals/{id}/proposals", get(proposals::of_goal).post(proposals::rule))
+        .route("/proposals", get(proposals::list))
+        .route("/auto", get(proposals::auto_status).post(proposals::change_auto_mode))
+        .route("/cards/{id}/remarks", post(remarks))
         .route("/cards", get(reads::cards))
         .route("/cards/{id}/answer", post(answer))
         .route("/cards/{id}/dismiss", post(dismiss))
@@ -104,6 +111,15 @@ async fn answer(
 async fn dismiss(State(hub): State<Hub>, Path(id): Path<String>) -> Steered {
     let (goal, card) = card_named(&id)?;
     Ok(Json(hub.steer(&goal, Steer::Dismiss(card), None).await?))
+}
+
+async fn remarks(
+    State(hub): State<Hub>,
+    Path(id): Path<String>,
+    Json(remarks): Json<Vec<Remark>>,
+) -> Steered {
+    let (goal, card) = card_named(&id)?;
+    Ok(Json(hub.steer(&goal, Steer::Remarks { card, remarks }, None).await?))
 }
 
 fn card_named(id: &str) -> Result<(GoalId, u32), Refusal> {

@@ -48,12 +48,38 @@ pub struct Answer {
     pub text: Option<String>,
 }
 
+/// `POST /goals/{id}/proposals`. With no part, `proceed` and `hold` are for every prompt that waits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "snake_case")]
+pub enum Verdict {
+    Approve { part: PartId },
+    Revise { part: PartId, text: String },
+    Reject { part: PartId },
+    Proceed { part: Option<PartId> },
+    Hold { part: Option<PartId> },
+    EditBrief { part: PartId, text: String },
+}
+
+/// `POST /auto`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AutoChange {
+    pub directory: PathBuf,
+    pub environment: Environment,
+    #[serde(flatten)]
+    pub action: crate::actors::AutoAction,
+    #[serde(default)]
+    pub limits: crate::domain::round::LimitChanges,
+}
+
 /// `GET /goals/{id}/events`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct EventsQuery {
     /// The last `seq` that the client has seen.
     #[serde(default)]
     pub after: u64,
+    /// A person is looking, so countdowns run.
+    #[serde(default)]
+    pub watching: bool,
 }
 
 /// One server-sent event. Each batch of progress is followed by the status as it then stands, without parts.

@@ -1,1 +1,158 @@
 //! The command line: a client of the API, and the only code that prints.
+
+mod answer;
+mod auto;
+mod context;
+mod daemon;
+mod demo;
+mod diff;
+mod doctor;
+mod exit;
+mod follow;
+mod gc;
+mod goals;
+mod init;
+mod logs;
+mod proof;
+mod proposals;
+mod run;
+mod serve;
+mod show;
+mod status;
+mod steer;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use context::{Context, GoalArg};
+use exit::Exit;
+use std::{path::PathBuf, process::ExitCode};
+
+/// Takes a goal in one sentence, and drives coding agents until every part is verified.
+#[derive(Parser)]
+#[command(name = "leadhand", version, max_term_width = 100, after_help = "Start with: leadhand run \"make the failing tests pass\"")]
+pub struct Cli {
+    /// Act as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    directory: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start a goal, and follow it until it ends
+    Run(run::Args),
+    /// List this folder's goals, newest first
+    Goals(goals::Args),
+    /// Show where a goal stands
+    Status(GoalArg),
+    /// Follow a goal until it ends
+    Watch(follow::WatchArgs),
+    /// Show what a goal's agents and checks have printed
+    Logs(logs::Args),
+    /// Show a goal's verified change
+    Diff(GoalArg),
+    /// Show the evidence for a goal, or check it again
+    Proof(proof::Args),
+    /// Talk to a goal's Lead
+    Say(steer::SayArgs),
+    /// End the Lead's current reply; the goal goes on
+    TakeOver(GoalArg),
+    /// Start nothing new until `resume`; running work finishes
+    Pause(GoalArg),
+    /// Go on with a paused or stopped goal; with none named, list them
+    Resume(steer::FollowedArgs),
+    /// End a goal's running work, and save it where it reached
+    Stop(steer::StopArgs),
+    /// Take a finished goal into the branch that it started from
+    Land(steer::FollowedArgs),
+    /// List the decisions that wait for you, in every folder
+    Needs,
+    /// Answer a card, by number or key
+    Answer(answer::Args),
+    /// Dismiss a question; the Lead hears that
+    Dismiss(answer::CardArg),
+    /// List the parts that wait for your approval
+    Proposals(GoalArg),
+    /// Let a proposed or held part start, or send its prepared prompt
+    Approve(proposals::PartArgs),
+    /// Have the Lead change a proposal
+    Revise(proposals::ReviseArgs),
+    /// Leave a proposal out of its goal
+    Reject(proposals::PartArgs),
+    /// Approve this folder's proposals automatically, within limits
+    #[command(subcommand)]
+    Auto(auto::Command),
+    /// Write a configuration file with what is detected here
+    Init,
+    /// Check git, the agent apps, the sandbox and the daemon
+    Doctor,
+    /// Run a sample goal with a scripted agent; it needs no account
+    Demo(demo::Args),
+    /// Run the daemon in the foreground
+    Serve(serve::Args),
+    /// Stop the daemon and its steps, with every goal saved
+    Down,
+    /// Say whether the daemon runs, without starting it
+    DaemonStatus,
+    /// Remove idle copies, and the logs of old goals
+    Gc,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    let Cli { directory, json, command } = Cli::parse();
+    let mut runtime = match command {
+        Command::Serve(_) => serve::runtime(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let run = || {
+        let runtime = runtime.enable_all().build()?;
+        let exit = runtime.block_on(dispatch(&Context::new(&directory, json)?, command));
+        // Nothing that still blocks, such as a read of the terminal, is worth waiting for.
+        runtime.shutdown_background();
+        exit
+    };
+    exit::report(run())
+}
+
+async fn dispatch(context: &Context, command: Command) -> anyhow::Result<Exit> {
+    match command {
+        Command::Run(args) => run::run(context, args).await,
+        Command::Goals(args) => goals::run(context, args).await,
+        Command::Status(goal) => status::run(context, goal).await,
+        Command::Watch(args) => follow::watch(context, args).await,
+        Command::Logs(args) => logs::run(context, args).await,
+        Command::Diff(goal) => diff::run(context, goal).await,
+        Command::Proof(args) => proof::run(context, args).await,
+        Command::Say(args) => steer::say(context, args).await,
+        Command::TakeOver(goal) => steer::take_over(context, goal).await,
+        Command::Pause(goal) => steer::pause(context, goal).await,
+        Command::Resume(args) => steer::resume(context, args).await,
+        Command::Stop(args) => steer::stop(context, args).await,
+        Command::Land(args) => steer::land(context, args).await,
+        Command::Needs => answer::needs(context).await,
+        Command::Answer(args) => answer::answer(context, args).await,
+        Command::Dismiss(card) => answer::dismiss(context, card).await,
+        Command::Proposals(goal) => proposals::list(context, goal).await,
+        Command::Approve(args) => proposals::approve(context, args).await,
+        Command::Revise(args) => proposals::revise(context, args).await,
+        Command::Reject(args) => proposals::reject(context, args).await,
+        Command::Auto(command) => auto::run(context, command).await,
+        Command::Init => init::run(context).await,
+        Command::Doctor => doctor::run(context).await,
+        Command::Demo(args) => demo::run(context, args).await,
+        Command::Serve(args) => serve::run(context, args).await,
+        Command::Down => daemon::down(context).await,
+        Command::DaemonStatus => daemon::status(context).await,
+        Command::Gc => gc::run(context).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "leadhand", &mut script);
+            context.print(String::from_utf8(script)?.trim_end()).map(|()| Exit::Done)
+        }
+    }
+}

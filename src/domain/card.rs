@@ -27,6 +27,27 @@ pub enum Cause {
         options: Vec<String>,
         blocks: Vec<PartId>,
     },
+    /// From a step of a part's workflow.
+    StepQuestion {
+        part: PartId,
+        options: Vec<String>,
+    },
+    Approval {
+        part: PartId,
+        path: std::path::PathBuf,
+    },
+    Checkpoint {
+        part: PartId,
+    },
+    DesignReview {
+        part: PartId,
+        screenshots: Vec<super::design_review::Screenshot>,
+    },
+    UsageLimit {
+        agent: String,
+        spares: Vec<String>,
+    },
+    ChangedDefinitions,
     /// The Lead has not heeded the Observer.
     Drift,
     Exclusion {
@@ -48,13 +69,21 @@ pub enum Cause {
         failures: Vec<String>,
     },
     LeadStalled,
-    StepsSpent,
+    Spent(Budget),
     /// Setbacks in one lane.
     Stuck {
         lane: Lane,
     },
     /// Something that no job would get past.
     Broken,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Budget {
+    Steps,
+    Money,
+    Time,
 }
 
 /// A valid answer to a card.
@@ -72,6 +101,10 @@ pub enum Choice {
     AcceptGap,
     Carry,
     Repair,
+    /// Grants, continues, accepts or admits, as the card has it.
+    Yes,
+    No,
+    Switch,
 }
 
 struct Answer {
@@ -96,11 +129,18 @@ impl Card {
             about: self.about.clone(),
             answers: self.cause.answers().into_iter().enumerate().map(view).collect(),
             opened_at: self.opened_at,
+            screenshots: if let Cause::DesignReview { screenshots, .. } = &self.cause {
+                screenshots.clone()
+            } else {
+                Vec::new()
+            },
         }
     }
 
     pub fn next_reminder(&self) -> Option<Timestamp> {
-        (self.reminders < REMINDERS).then(|| self.shown_at + SignedDuration::from_hours(1))
+        // A usage limit passes by itself.
+        let repeats = self.reminders < REMINDERS && !matches!(self.cause, Cause::UsageLimit { .. });
+        repeats.then(|| self.shown_at + SignedDuration::from_hours(1))
     }
 }
 
@@ -113,7 +153,12 @@ pub fn split_id(id: &str) -> Option<(GoalId, u32)> {
 impl Cause {
     pub fn kind(&self) -> CardKind {
         match self {
-            Self::Question { .. } | Self::Drift => CardKind::Question,
+            Self::Question { .. } | Self::StepQuestion { .. } | Self::Drift => CardKind::Question,
+            Self::Approval { .. } => CardKind::Approval,
+            Self::Checkpoint { .. } => CardKind::Checkpoint,
+            Self::DesignReview { .. } => CardKind::DesignReview,
+            Self::UsageLimit { .. } => CardKind::UsageLimit,
+            Self::ChangedDefinitions => CardKind::ChangedDefinitions,
             Self::Exclusion { .. } => CardKind::Exclusion,
             Self::Gap { .. } => CardKind::RecordedGap,
             Self::SameRequirement { .. } => CardKind::SameRequirementFailed,
@@ -121,7 +166,7 @@ impl Cause {
             Self::ReviewsSpent { .. }
             | Self::CrossChecksSpent
             | Self::LeadStalled
-            | Self::StepsSpent
+            | Self::Spent(_)
             | Self::Stuck { .. }
             | Self::Broken => CardKind::Retry,
         }
@@ -132,6 +177,10 @@ impl Cause {
         match self {
             Self::Exclusion { part, .. }
             | Self::Gap { part, .. }
+            | Self::StepQuestion { part, .. }
+            | Self::Approval { part, .. }
+            | Self::Checkpoint { part }
+            | Self::DesignReview { part, .. }
             | Self::SameRequirement { part }
             | Self::ReviewsSpent { part }
             | Self::Stuck { lane: Lane::Part(part) } => Some(part),
@@ -160,7 +209,7 @@ impl Cause {
                 .map(str::trim)
                 .filter(|text| !text.is_empty())
                 .collect();
-            let fix = "Put them after the answer: leadhand answer ID own_words \"…\"";
+            let fix = "Put them after the answer: leadhand answer ID ANSWER \"…\"";
             (!all.is_empty())
                 .then(|| Choice::Words(all.join(". ")))
                 .ok_or(Refusal::new("This answer needs words", fix))
@@ -214,7 +263,62 @@ impl Cause {
             answer("pause", "Pause the goal", "Nothing new starts until you resume it.", Pause);
         let with_gap = "What passes the other gates lands. The gap stays in the summary, and the part is not verified.";
         match self {
-            Self::Question { options, .. } => {
+            Self::Approval { .. } => vec![
+                answer(
+                    "grant",
+                    "Let it write there",
+                    "This part's steps and checks may write to that path.",
+                    Yes,
+                ),
+                answer("deny", "Keep it in its copy", "The worker goes on without it.", No),
+            ],
+            Self::Checkpoint { .. } => vec![
+                answer("continue", "Go on", "The workflow's next step starts.", Yes),
+                answer(
+                    "revise",
+                    "Send it back with your words",
+                    "The worker goes over its work again.",
+                    Words(String::new()),
+                ),
+                exclude,
+            ],
+            Self::DesignReview { .. } => vec![
+                answer("accept", "Accept the look", "The result is recorded.", Yes),
+                answer(
+                    "remarks",
+                    "Ask for changes",
+                    "Your remarks become the next repair.",
+                    Words(String::new()),
+                ),
+            ],
+            Self::UsageLimit { spares, .. } => {
+                let wait =
+                    answer("wait", "Wait for the reset", "The goal goes on by itself then.", No);
+                let switch = |first| {
+                    answer(
+                        "switch",
+                        &format!("Switch to {first}"),
+                        "It goes on at once, with the saved work.",
+                        Switch,
+                    )
+                };
+                [wait].into_iter().chain(spares.first().map(switch)).collect()
+            }
+            Self::ChangedDefinitions => vec![
+                answer(
+                    "admit",
+                    "Use the new ones",
+                    "They apply from the next step, and the checks run again.",
+                    Yes,
+                ),
+                answer(
+                    "keep",
+                    "Keep the old ones",
+                    "The goal ends with those that it started with.",
+                    No,
+                ),
+            ],
+            Self::Question { options, .. } | Self::StepQuestion { options, .. } => {
                 let options = options
                     .iter()
                     .map(|option| answer(option, option, hears, Words(option.clone())));

@@ -72,6 +72,11 @@ pub enum Job {
         from: Option<Oid>,
         to: Oid,
     },
+    /// Pushes the branch, and opens or updates its pull request.
+    Deliver {
+        commit: Oid,
+        draft: bool,
+    },
     /// Attaches the proof to the commits.
     Seal {
         on: Revision,
@@ -81,11 +86,15 @@ pub enum Job {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Task {
+    /// Asks the folder's round whether the part may start.
+    Clear,
+    /// One group of the workflow's steps. `agents` tells whether any of them is an agent.
     Work {
         on: Revision,
         mail: usize,
+        agents: bool,
     },
-    /// Takes the Lead's own work through the commit hooks.
+    /// Takes files that are ready, such as the Lead's own, through the commit hooks.
     Adopt {
         on: Revision,
     },
@@ -123,7 +132,7 @@ impl Job {
             Self::Observe { .. } => Lane::Observer,
             Self::Baseline { .. } | Self::Survey { .. } => Lane::Checks,
             Self::Part(part, _) => Lane::Part(part.clone()),
-            Self::Publish { .. } => Lane::Branch,
+            Self::Publish { .. } | Self::Deliver { .. } => Lane::Branch,
             Self::CrossCheck { .. }
             | Self::Integrate { .. }
             | Self::Advance { .. }
@@ -137,7 +146,7 @@ impl Job {
             Self::Lead { .. } => Some(Role::Lead),
             Self::Help { .. } | Self::Part(_, Task::Diagnose) => Some(Role::Helper),
             Self::Observe { .. } => Some(Role::Observer),
-            Self::Part(_, Task::Work { .. }) => Some(Role::Worker),
+            Self::Part(_, Task::Work { agents: true, .. }) => Some(Role::Worker),
             Self::Part(_, Task::Test) => Some(Role::Tester),
             Self::Part(_, Task::Review { .. }) | Self::CrossCheck { .. } => Some(Role::Reviewer),
             _ => None,
@@ -161,7 +170,9 @@ impl Job {
             Self::Baseline { .. } => "checking the base",
             Self::Survey { .. } => "running the slow checks",
             Self::Part(_, Task::Work { .. }) => "working",
-            Self::Part(_, Task::Adopt { .. }) => "taking the Lead's work",
+            Self::Part(_, Task::Adopt { .. }) => "screening the result",
+            Self::Part(_, Task::Clear) => "asking the round",
+            Self::Deliver { .. } => "pushing the branch",
             Self::Part(_, Task::Diagnose) => "diagnosing the failure",
             Self::Part(_, Task::Check { .. }) => "running the checks",
             Self::Part(_, Task::Test) => "trying it as a user",
@@ -189,6 +200,13 @@ pub struct Residue {
     pub saved: Option<Saved>,
     pub conversation: Option<Conversation>,
     pub denials: Vec<String>,
+    /// The provider has begun to charge by the token.
+    pub overage: bool,
+    /// The agent that met a usage limit, and those that could stand in for it.
+    pub limited: Option<(String, Vec<String>)>,
+    pub screenshots: Vec<super::design_review::Screenshot>,
+    /// What the user's files say now.
+    pub rules: Option<Box<super::definitions::Rules>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -200,6 +218,19 @@ pub enum Output {
     },
     Words(String),
     Observed(Observation),
+    Cleared(bool),
+    /// A group of steps is done, with these reports, and the workflow goes on.
+    Stepped(Vec<String>),
+    /// A workflow's command did not end as it had to.
+    CommandFailed(super::part::Failure),
+    Asked {
+        question: String,
+        options: Vec<String>,
+    },
+    NeedsPath {
+        path: String,
+        why: String,
+    },
     Offered(Offer),
     Blocked(String),
     /// What screening or a commit hook found.
@@ -213,6 +244,7 @@ pub enum Output {
     Integrated(Integration),
     Advanced(Arrival),
     Sealed,
+    Delivered(super::goal::Pushed),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -22,6 +22,8 @@ pub enum Topic {
     /// A result waits for an amendment to its part.
     Referral,
     Excluded,
+    /// The user wants a proposal changed.
+    Revision,
     HelperReport,
     Warning,
     /// A result repeats an earlier one.

@@ -2,6 +2,7 @@
 
 use super::{
     brief::{self, Brief},
+    definitions::WorkflowStep,
     goal::Goal,
     ids::{Oid, PartId, Revision},
     job::{Job, Task},
@@ -25,7 +26,15 @@ pub enum Order {
         brief: Brief,
         view: View,
     },
+    Clear(PartId),
     Work(Work),
+    Deliver {
+        commit: Oid,
+        previous: Option<Oid>,
+        title: String,
+        body: String,
+        draft: bool,
+    },
     /// Asks for a verdict on the change from `view.on` to `view.tree`.
     Judge {
         brief: Brief,
@@ -81,8 +90,12 @@ pub struct View {
 #[derive(Clone, Debug)]
 pub struct Work {
     pub part: PartId,
-    /// `None` when the files are the Lead's own, and no worker is called.
-    pub brief: Option<Brief>,
+    /// They run side by side.
+    pub steps: Vec<WorkStep>,
+    /// The files that this leaves are the part's result.
+    pub is_last: bool,
+    /// The part's checks as one command, for a workflow's own use.
+    pub all_checks: String,
     pub on: Revision,
     /// Earlier work to go on from.
     pub saved: Option<Saved>,
@@ -93,6 +106,17 @@ pub struct Work {
     pub hooks_objected: bool,
     pub finds_checks: bool,
     pub known_checks: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum WorkStep {
+    Agent(Box<Brief>),
+    Command {
+        run: String,
+        expect_failure: bool,
+    },
+    /// The files are ready as they are.
+    Adopt,
 }
 
 /// A result, and what it goes on top of.
@@ -144,6 +168,13 @@ impl Goal {
                 checks: self.shared_checks(None),
                 catching_up: self.health.catching_up,
             },
+            Job::Deliver { commit, draft } => Order::Deliver {
+                commit: commit.clone(),
+                previous: self.delivery.pushed.as_ref().map(|pushed| pushed.commit.clone()),
+                title: super::text::line(self.charter.text.lines().next().unwrap_or_default(), 120),
+                body: super::proof::Proof::of(self).page(),
+                draft: *draft,
+            },
             Job::Advance { from, to } => {
                 Order::Advance { target: target(), from: from.clone(), to: to.clone() }
             }
@@ -157,10 +188,16 @@ impl Goal {
 
     fn part_order(&self, part: &Part, task: &Task) -> Order {
         let message = || super::commit_message::of(&self.charter.id, &part.spec);
-        let work = |on: &Revision, brief| {
+        let all_checks = || {
+            let checks = self.checks.iter().cloned().chain(part.own_checks());
+            checks.map(|check| format!("(\n{}\n)", check.run)).collect::<Vec<_>>().join(" && ")
+        };
+        let work = |on: &Revision, steps, is_last| {
             Order::Work(Work {
                 part: part.spec.id.clone(),
-                brief,
+                steps,
+                is_last,
+                all_checks: all_checks(),
                 on: on.clone(),
                 saved: part.saved.clone(),
                 merges: part.merges.clone(),
@@ -182,8 +219,21 @@ impl Goal {
             Order::Judge { brief, view: self.view_of(part), since }
         };
         match task {
-            Task::Work { on, mail } => work(on, Some(brief::worker(self, part, *mail))),
-            Task::Adopt { on } => work(on, None),
+            Task::Clear => Order::Clear(part.spec.id.clone()),
+            Task::Work { on, mail, .. } => {
+                let step = |step: &WorkflowStep| match &step.run {
+                    Some(run) => {
+                        WorkStep::Command { run: run.clone(), expect_failure: step.expect_failure }
+                    }
+                    None => WorkStep::Agent(Box::new(brief::worker(self, part, step, *mail))),
+                };
+                work(
+                    on,
+                    self.steps_now(part).into_iter().flatten().map(step).collect(),
+                    self.is_last_step(part),
+                )
+            }
+            Task::Adopt { on } => work(on, vec![WorkStep::Adopt], true),
             Task::Diagnose => {
                 Order::Consult { brief: brief::diagnosis(self, part), view: self.view_of(part) }
             }

@@ -22,6 +22,14 @@ pub struct Part {
     /// Set for a part that brings this commit of the target into the goal's branch.
     pub merges: Option<Revision>,
     pub phase: Phase,
+    pub approval: Approval,
+    pub prepared: Prepared,
+    /// How many groups of its workflow's steps are done.
+    pub position: usize,
+    /// What the steps so far have reported, for those that follow.
+    pub reports: Vec<String>,
+    /// Paths outside its copy that the user lets it write to.
+    pub granted: Vec<std::path::PathBuf>,
     pub started: bool,
     /// Tries that have ended in a failure.
     pub failures: Vec<Failure>,
@@ -70,6 +78,33 @@ pub enum Settlement {
     Excluded(String),
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approval {
+    #[default]
+    Proposed,
+    Held(String),
+    Automatic,
+    User,
+}
+
+/// Where the worker's next prompt stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prepared {
+    #[default]
+    No,
+    Until(jiff::Timestamp),
+    Held,
+    Sendable,
+}
+
+impl Prepared {
+    pub fn waits(self) -> bool {
+        matches!(self, Self::Until(_) | Self::Held)
+    }
+}
+
 /// Work kept in a private commit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Saved {
@@ -85,6 +120,7 @@ pub struct Candidate {
     pub referred: bool,
     pub trial: Option<Review>,
     pub review: Option<Review>,
+    pub design_accepted: bool,
     pub placed: Option<Placed>,
 }
 
@@ -96,6 +132,9 @@ pub struct Offer {
     pub report: Option<String>,
     pub changed: bool,
     pub only_documentation: bool,
+    pub changes_screens: bool,
+    /// Its changes that `hold.paths` covers.
+    pub held_paths: Vec<String>,
     /// Checks that the result brings to a project that had none.
     pub found_checks: Vec<Check>,
 }
@@ -123,6 +162,7 @@ pub struct Review {
     pub test_paths: Vec<String>,
     /// Whether it also judged the result against the user's own sentence.
     pub whole_goal: bool,
+    pub screenshots: Vec<super::design_review::Screenshot>,
 }
 
 /// What a failed try counts against.
@@ -154,6 +194,8 @@ pub enum Gate {
     TestGuard,
     Tester,
     Review,
+    /// The user, at a checkpoint or a design review.
+    User,
 }
 
 /// What the user has agreed to do without.

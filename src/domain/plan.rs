@@ -1,6 +1,6 @@
 //! What the Lead says of a part, and what makes a plan sound.
 
-use super::{ids::PartId, text};
+use super::{definitions::WorkflowChoice, ids::PartId, text};
 use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -47,6 +47,17 @@ pub struct PartSpec {
     /// It changes a screen or an interface that a tester should try.
     #[serde(default)]
     pub changes_screens: bool,
+    /// From the catalogue. By default `worker`.
+    #[serde(default)]
+    pub role: Option<String>,
+    #[serde(default)]
+    pub skills: Vec<String>,
+    /// The tool servers that its steps get.
+    #[serde(default)]
+    pub connections: Vec<String>,
+    /// A name from the catalogue, or steps of your own. By default one worker.
+    #[serde(default)]
+    pub workflow: Option<WorkflowChoice>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -93,6 +104,10 @@ amendment! {
     cost_drivers: Vec<String>,
     read_only: bool,
     changes_screens: bool,
+    role: String,
+    skills: Vec<String>,
+    connections: Vec<String>,
+    workflow: WorkflowChoice,
 }
 
 impl PartSpec {
@@ -151,6 +166,9 @@ impl PartSpec {
             return Err(format!(
                 "part `{id}` has started, so it cannot lose `{lost}` from `fixes`"
             ));
+        }
+        if self.changes_screens < started.changes_screens {
+            return Err(format!("part `{id}` has started, so it cannot lose `changes_screens`"));
         }
         if self.read_only != started.read_only {
             return Err(format!("part `{id}` has started, so `read_only` cannot change"));

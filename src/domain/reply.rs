@@ -102,6 +102,11 @@ pub struct WorkerReply {
     pub report: Option<String>,
     /// Only if a commit hook turned down the message: one that it accepts.
     pub commit_message: Option<String>,
+    /// Only if your role may ask the user something.
+    pub question: Option<String>,
+    pub options: Vec<String>,
+    /// Only if you are confined to your copy and must write elsewhere: that absolute path. Say why in `blocked`.
+    pub needs_path: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

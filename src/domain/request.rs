@@ -1,6 +1,9 @@
 //! What the user asks for when starting a goal.
 
-use super::{environment::Environment, settings::Deliver};
+use super::{
+    environment::Environment,
+    settings::{Access, ContinueMode, Deliver},
+};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -15,14 +18,21 @@ pub struct NewGoal {
     pub flags: Flags,
     /// Start from the checkout's uncommitted edits, without touching them.
     pub with_edits: bool,
+    /// Each part waits for the user's approval, unless a round gives it.
+    pub manual: bool,
 }
 
 /// The last layer of configuration.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Flags {
     pub agent: Option<String>,
     /// Replace the configured checks.
     pub checks: Vec<String>,
     pub deliver: Option<Deliver>,
+    pub access: Option<Access>,
+    pub continue_mode: Option<ContinueMode>,
+    pub max_cost: Option<f64>,
+    #[serde(with = "humantime_serde")]
+    pub max_time: Option<std::time::Duration>,
 }

@@ -1,7 +1,9 @@
 //! What the user can configure. A goal keeps the settings that it started with.
 
+mod hold;
 mod validation;
 
+pub use hold::{Hold, matching};
 pub use validation::Flaw;
 
 use serde::{Deserialize, Serialize};
@@ -12,8 +14,12 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 pub struct Settings {
     /// The agent for every role that `roles` does not name. Unset means the first ready app.
     pub agent: Option<String>,
+    /// The agents to switch to at a usage limit, in order.
+    pub fallback: Vec<String>,
     pub access: Access,
     pub deliver: Deliver,
+    /// Nothing is pushed as anyone else.
+    pub github_account: Option<String>,
     /// Prepares a copy. Unset means detected; empty means none.
     pub setup: Option<String>,
     pub teardown: Option<String>,
@@ -30,6 +36,12 @@ pub struct Settings {
     pub checks: Vec<Check>,
     pub limits: Limits,
     pub deny: Deny,
+    pub hold: Hold,
+    pub connections: BTreeMap<String, Connection>,
+    /// Whether the user is shown changed screens before a result is recorded.
+    pub design_review: bool,
+    /// Paths whose change is a change to a screen.
+    pub screens: Vec<String>,
 }
 
 impl Default for Settings {
@@ -51,6 +63,12 @@ impl Default for Settings {
             checks: Vec::new(),
             limits: Limits::default(),
             deny: Deny::default(),
+            hold: Hold::default(),
+            connections: BTreeMap::new(),
+            design_review: true,
+            screens: Vec::new(),
+            fallback: Vec::new(),
+            github_account: None,
         }
     }
 }
@@ -60,6 +78,8 @@ impl Default for Settings {
 pub enum Access {
     /// Agents can do whatever the user can.
     Full,
+    /// The operating system confines each step's writes to its copy.
+    Copy,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,6 +87,8 @@ pub enum Access {
 pub enum Deliver {
     Branch,
     Merge,
+    Push,
+    Pr,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +145,9 @@ pub struct Agent {
     pub command: Vec<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
+    /// Its steps get the user's GitHub account, and a remote to push to.
+    #[serde(default)]
+    pub allow_github_writes: bool,
     /// A program that prints the account's usage windows, and its arguments.
     #[serde(default)]
     pub usage_command: Vec<String>,
@@ -191,6 +216,11 @@ pub struct Limits {
     pub check_steps: Option<usize>,
     /// Agent steps that a goal may take before it asks for more.
     pub steps_per_goal: u32,
+    /// Dollars that a goal may cost before it asks for more. Unset means 25 where billing is metered, and else no cap.
+    pub max_cost: Option<f64>,
+    /// How long a goal may work before it asks for more.
+    #[serde(with = "humantime_serde")]
+    pub max_time: Option<Duration>,
     pub lead_restarts: u32,
     #[serde(with = "humantime_serde")]
     pub lead_restart_delay: Duration,
@@ -213,6 +243,8 @@ impl Default for Limits {
             agent_steps: 12,
             check_steps: None,
             steps_per_goal: 200,
+            max_cost: None,
+            max_time: None,
             lead_restarts: 3,
             lead_restart_delay: Duration::from_secs(5),
             step_timeout: Duration::from_secs(60 * 60),
@@ -229,4 +261,34 @@ impl Default for Limits {
 pub struct Deny {
     pub commands: Vec<String>,
     pub paths: Vec<String>,
+}
+
+impl Settings {
+    /// Takes from `newer` only what forbids more.
+    pub fn tighten(&mut self, newer: &Self) {
+        for (ours, theirs) in [
+            (&mut self.deny.commands, &newer.deny.commands),
+            (&mut self.deny.paths, &newer.deny.paths),
+        ] {
+            let dropped: Vec<_> =
+                ours.iter().filter(|rule| !theirs.contains(rule)).cloned().collect();
+            *ours = [theirs.clone(), dropped].concat();
+        }
+        for (name, connection) in &mut self.connections {
+            connection.enabled &= newer.connections.get(name).is_some_and(|newer| newer.enabled);
+        }
+    }
+}
+
+impl Limits {
+    pub fn money_cap(&self, metered: bool) -> Option<f64> {
+        self.max_cost.or(metered.then_some(25.0))
+    }
+}
+
+impl Agent {
+    /// Agents that run the same program share a login, and with it a usage limit.
+    pub fn account(&self) -> String {
+        std::iter::once(&self.app).chain(&self.command).cloned().collect::<Vec<_>>().join(" ")
+    }
 }

@@ -24,6 +24,16 @@ pub struct Status {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parts: Option<Vec<PartStatus>>,
     pub folder: PathBuf,
+    /// What the folder is known by: its common git directory.
+    pub folder_key: PathBuf,
+    /// The folder's round, while there is one.
+    pub auto: Option<super::round::AutoStatus>,
+    /// How many parts wait for approval or in a countdown.
+    pub proposals: usize,
+    pub access: super::settings::Access,
+    pub billing: super::usage::Billing,
+    pub pushed_as: Option<String>,
+    pub pull_request: Option<String>,
     pub base: Oid,
     /// The goal's newest commit.
     pub tip: Oid,
@@ -77,6 +87,7 @@ pub struct PartStatus {
     pub stage: u32,
     pub after: Vec<PartId>,
     pub tries: u32,
+    pub agent: String,
     /// The commit that holds its newest work, while that is not on the branch.
     pub saved: Option<Oid>,
     /// What it is doing or waiting for, or what its verdict rests on.
@@ -86,6 +97,8 @@ pub struct PartStatus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PartState {
+    Proposed,
+    Held,
     Waiting,
     Running,
     ReadyToVerify,
@@ -104,15 +117,22 @@ pub struct CardView {
     pub about: String,
     pub answers: Vec<AnswerView>,
     pub opened_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub screenshots: Vec<super::design_review::Screenshot>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CardKind {
     Question,
+    Approval,
     Exclusion,
     Retry,
+    Checkpoint,
+    DesignReview,
     FailingTests,
+    UsageLimit,
+    ChangedDefinitions,
     SameRequirementFailed,
     RecordedGap,
 }
@@ -124,6 +144,25 @@ pub struct AnswerView {
     pub label: String,
     /// What follows this answer.
     pub then: String,
+}
+
+/// A part that waits for the user's word, or whose prompt is about to be sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProposalView {
+    pub goal: GoalId,
+    pub part: PartId,
+    pub title: String,
+    pub brief: String,
+    pub requirements: Vec<String>,
+    pub state: PartState,
+    pub reason: String,
+    /// It is approved, and only its prompt waits.
+    pub prepared: bool,
+    /// When its countdown ends.
+    pub sends_at: Option<Timestamp>,
+    pub risk: super::plan::Risk,
+    pub estimate_minutes: Option<f64>,
+    pub cost_drivers: Vec<String>,
 }
 
 /// One thing that happened, as `run` and `watch` print it.

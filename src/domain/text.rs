@@ -43,6 +43,10 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
+pub fn time(at: jiff::Timestamp) -> String {
+    at.strftime("%F %T UTC").to_string()
+}
+
 /// "1 part", "2 parts".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

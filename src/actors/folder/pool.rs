@@ -122,8 +122,10 @@ impl Pool {
         if let Some(at) = same.or_else(|| self.copies.iter().rposition(free)) {
             return Some(&mut self.copies[at]);
         }
-        // Each purpose may always have one, or it could wait for ever.
-        if in_service().count() >= wish.ceiling && in_service().any(fits) {
+        // Each purpose may always have one, and a job whose steps run side by side all of theirs, or they could wait for ever.
+        let same_job = |pooled: &Pooled| matches!(&pooled.tenancy, Some(Tenancy::Lent(by)) if by.goal == wish.holder.goal && by.job == wish.holder.job);
+        let side_by_side = wish.purpose == Purpose::Work && in_service().any(same_job);
+        if in_service().count() >= wish.ceiling && in_service().any(fits) && !side_by_side {
             return None;
         }
         let taken = |name: &String| self.copies.iter().any(|pooled| pooled.copy.name() == name);

@@ -64,7 +64,7 @@ impl State {
 
         let resets_soon = self
             .goal
-            .usage_resets_at
+            .awaited_reset()
             .is_some_and(|at| at.duration_since(now()) < STAY_AWAKE_FOR_RESET);
         let wakeful =
             !self.effects.running.is_empty() || resets_soon && self.goal.mode == Mode::Active;

@@ -4,7 +4,10 @@ use super::State;
 use crate::{
     actors::workshop::Workshop,
     adapters::git::Repo,
-    domain::{environment::Environment, goal::Steer},
+    domain::{
+        environment::Environment,
+        goal::{Ruling, Steer},
+    },
 };
 use std::sync::Arc;
 
@@ -13,12 +16,8 @@ impl State {
     pub(super) fn use_environment(&mut self, environment: Environment, repo: Option<Repo>) {
         self.place.context.shared.set_environment(&self.id, environment.clone());
         if self.effects.shop.as_ref().is_none_or(|shop| shop.environment != environment) {
-            self.effects.shop = Some(Arc::new(Workshop::new(
-                self.place.clone(),
-                self.goal.charter.clone(),
-                environment,
-                repo,
-            )));
+            self.effects.shop =
+                Some(Arc::new(Workshop::new(self.place.clone(), environment, repo)));
         }
     }
 
@@ -49,6 +48,18 @@ impl State {
             Steer::Say(words) => Steer::Say(mask(words)),
             Steer::Answer { card, answer, words } => {
                 Steer::Answer { card, answer: mask(answer), words: words.map(mask) }
+            }
+            Steer::Rule(part, Ruling::Revise(words)) => {
+                Steer::Rule(part, Ruling::Revise(mask(words)))
+            }
+            Steer::Rule(part, Ruling::EditBrief(words)) => {
+                Steer::Rule(part, Ruling::EditBrief(mask(words)))
+            }
+            Steer::Remarks { card, mut remarks } => {
+                remarks
+                    .iter_mut()
+                    .for_each(|remark| remark.text = mask(std::mem::take(&mut remark.text)));
+                Steer::Remarks { card, remarks }
             }
             steer => steer,
         }

@@ -12,6 +12,7 @@ use crate::{
         ids::GoalId,
         job::{JobId, Report},
         refusal::Refusal,
+        round::AutoMode,
     },
 };
 use anyhow::Result;
@@ -41,6 +42,8 @@ pub enum Action {
     Steer(Steer, Option<Environment>),
     /// A client offers its environment, in case the goal's secrets were lost with a daemon.
     Attach(Environment),
+    /// Something that the goal shares with others has changed.
+    Look,
 }
 
 #[derive(Clone)]
@@ -140,15 +143,20 @@ impl State {
             }
             Action::Attach(offered) => {
                 self.restore_environment(Some(&offered));
-                Ok(())
+                let lacks = self.goal.lacks_secrets && self.effects.shop.is_none();
+                self.commit(Input::SecretsMissing(lacks)).await
             }
+            Action::Look => self.commit(Input::Tick).await,
         }
     }
 
-    /// Decides and records. A slot that is free is taken in the same write.
+    /// Decides and records. What the goal shares with others is taken in first, and a free slot in the same write.
     async fn commit(&mut self, input: Input) -> Result<()> {
-        let cards_before = self.goal.card_views();
-        let mut entries = self.goal.handle(input, now())?;
+        let (cards_before, mut entries) = (self.goal.card_views(), Vec::new());
+        for news in self.shared_news() {
+            entries.extend(self.goal.handle(news, now())?);
+        }
+        let handled = self.goal.handle(input, now()).map(|more| entries.extend(more));
         if self.apply_for_slot().await? {
             entries.extend(self.goal.handle(Input::Admitted, now())?);
         }
@@ -165,7 +173,21 @@ impl State {
         if self.goal.admission == Admission::Idle && std::mem::take(&mut self.has_applied) {
             tell(&context.scheduler, scheduler::Message::Leave(self.id.clone()));
         }
-        Ok(())
+        Ok(handled?)
+    }
+
+    fn shared_news(&self) -> Vec<Input> {
+        if !self.exists() || self.goal.is_completed() {
+            return Vec::new();
+        }
+        let (shared, charter) = (&self.place.context.shared, &self.goal.charter);
+        let (terms, watched) =
+            (shared.auto_mode(&charter.folder.key, AutoMode::terms), shared.is_watched(&self.id));
+        let terms = (terms.version > charter.terms.version).then_some(Input::Terms(terms));
+        terms
+            .into_iter()
+            .chain((watched != self.goal.watched).then_some(Input::Watched(watched)))
+            .collect()
     }
 
     /// Returns whether the goal has a slot.

@@ -1,13 +1,21 @@
-//! Who may start now: each folder's goals in order of arrival, and the machine's steps.
+//! Who may start now: each folder's goals in order of arrival, its round, the accounts, and the machine's steps.
 
+mod accounts;
+mod rounds;
 mod slots;
 
+pub use accounts::Entry;
+pub use rounds::Command;
 pub use slots::{Slot, StepKind, StepSlots, Turnstiles};
 
 use super::{goal, shared::Shared, tell};
-use crate::{adapters::system, domain::ids::GoalId};
+use crate::{
+    adapters::system,
+    domain::{ids::GoalId, usage::Windows},
+};
 use dashmap::DashMap;
 use indexmap::IndexMap;
+use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort};
 use slots::Permits;
 use std::{
@@ -27,7 +35,22 @@ pub enum Message {
     /// Each queued goal's place in its folder, from 1.
     Places(RpcReplyPort<HashMap<GoalId, usize>>),
     KeepAwake(GoalId, bool),
+    Round(PathBuf, Command, RpcReplyPort<anyhow::Result<bool>>),
+    /// A step is about to use this account.
+    Enter(String, RpcReplyPort<Entry>),
+    Spent(Spent, RpcReplyPort<()>),
 }
+
+/// What a step has learnt about its account.
+pub struct Spent {
+    pub account: String,
+    pub readings: [Windows; 2],
+    /// It met the usage limit, which resets then if the app said so.
+    pub limit: Option<Option<Timestamp>>,
+    pub got_through: bool,
+}
+
+const HELD_ACCOUNT: &str = "held_account";
 
 pub struct Applicant {
     pub goal: GoalId,
@@ -42,6 +65,7 @@ pub struct State {
     /// Held here and not by the goal's actor, so that a goal that restarts keeps its slot.
     admitted: HashMap<GoalId, OwnedSemaphorePermit>,
     queue: IndexMap<GoalId, Applicant>,
+    accounts: accounts::Accounts,
     wakeful: HashSet<GoalId>,
     awake: Option<system::Guard>,
 }
@@ -57,7 +81,12 @@ impl Actor for Scheduler {
         shared: Arc<Shared>,
     ) -> Result<State, ActorProcessingErr> {
         let (folders, admitted, queue, wakeful) = Default::default();
-        Ok(State { shared, folders, admitted, queue, wakeful, awake: None })
+        for (folder, auto) in shared.store.records(rounds::KIND).await? {
+            shared.set_auto_mode(folder.into(), auto);
+        }
+        let mut accounts = accounts::Accounts::default();
+        accounts.held.extend(shared.store.records::<Timestamp>(HELD_ACCOUNT).await?);
+        Ok(State { shared, folders, admitted, queue, accounts, wakeful, awake: None })
     }
 
     async fn handle(
@@ -90,6 +119,16 @@ impl Actor for Scheduler {
                 };
                 let _ = reply.send(state.queue.values().map(place).collect());
             }
+            Message::Round(folder, command, reply) => {
+                _ = reply.send(state.command(&folder, command).await)
+            }
+            Message::Enter(account, reply) => {
+                _ = reply.send(state.accounts.enter(&account, Timestamp::now()))
+            }
+            Message::Spent(spent, reply) => {
+                state.record(spent).await?;
+                _ = reply.send(());
+            }
             Message::KeepAwake(goal, wanted) => {
                 let was_wanted = !state.wakeful.is_empty();
                 let _ =
@@ -104,6 +143,18 @@ impl Actor for Scheduler {
 }
 
 impl State {
+    async fn record(
+        &mut self,
+        Spent { account, readings, limit, got_through }: Spent,
+    ) -> anyhow::Result<()> {
+        let now = Timestamp::now();
+        limit.into_iter().for_each(|resets_at| self.accounts.hold(&account, resets_at, now));
+        if limit.is_some() || got_through && self.accounts.got_through(&account, now) {
+            self.shared.store.put(HELD_ACCOUNT, &account, self.accounts.held.get(&account)).await?;
+        }
+        self.observe(&account, &readings).await
+    }
+
     /// Admits whoever is first in each folder. `asking` hears of it by its reply.
     fn admit(&mut self, asking: Option<&GoalId>) {
         let mut full = HashSet::new();

@@ -110,8 +110,9 @@ pub async fn judge(
         if !piece.is_empty() {
             brief.add(&heading, &text::fenced(piece));
         }
-        let desk = site.agent_desk(&label, brief.part.as_deref().unwrap_or(role), view).await?;
+        let desk = site.agent_desk(&label, &brief, view).await?;
         whole = whole.and(desk.ask_for(brief).await?);
+        site.keep(|residue| residue.screenshots = desk.screenshots());
         desk.leave();
     }
     Ok(whole)

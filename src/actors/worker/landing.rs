@@ -4,25 +4,39 @@ use super::gates;
 use crate::{
     actors::workshop::Site,
     adapters::{
-        git::{Advance, Merge, Repo},
+        git::{Advance, Merge},
         verify,
     },
     domain::{
         ids::{Oid, Revision},
         job::{Arrival, Integration, Output},
         order::Merging,
-        settings::Check,
+        settings::{self, Check},
     },
 };
 use anyhow::Result;
 
-pub async fn commit(repo: &Repo, result: &Merging, message: &str) -> Result<Output> {
+pub async fn commit(site: &Site, result: &Merging, message: &str) -> Result<Output> {
+    let repo = site.repo().await?;
     let Merge { tree, conflicts } = gates::merged(repo, result).await?;
     if !conflicts.is_empty() {
         return Ok(Output::Conflict(conflicts));
     }
     if tree == result.onto.tree && result.merges.is_none() {
         return Ok(Output::Committed(result.onto.clone()));
+    }
+    // A path may have been denied since the result was screened.
+    let denied = site.strictest_settings().deny.paths;
+    if !denied.is_empty() {
+        let changes =
+            repo.changes(&result.merges.as_ref().unwrap_or(&result.onto).tree, &tree).await?;
+        let touched =
+            settings::matching(&denied, changes.iter().map(|change| change.path.as_str()));
+        if !touched.is_empty() {
+            return Ok(Output::Rejected(
+                touched.iter().map(|path| format!("{path} is a denied path")).collect(),
+            ));
+        }
     }
     let parents: Vec<_> = [&result.onto]
         .into_iter()

@@ -17,6 +17,8 @@ impl Trade for Worker {
     async fn perform(site: &Site, order: Order) -> Result<Output> {
         let (repo, charter) = (site.repo().await?, site.charter());
         Ok(match order {
+            Order::Clear(part) => Output::Cleared(site.ask_round(part).await?),
+            Order::Deliver { .. } => todo!(),
             Order::Work(work) => work::perform(site, work).await?,
             Order::Consult { brief, view } => site.consult(brief, &view).await?,
             Order::Judge { brief, view, since } => {
@@ -31,7 +33,7 @@ impl Trade for Worker {
             Order::Check { result, checks, own } => {
                 gates::check(site, &result, &checks, &own).await?
             }
-            Order::Commit { result, message } => landing::commit(repo, &result, &message).await?,
+            Order::Commit { result, message } => landing::commit(site, &result, &message).await?,
             Order::Publish { commit } => Output::Published(
                 repo.publish(&charter.id, charter.branch.as_deref(), &commit).await?,
             ),

@@ -13,6 +13,7 @@ use crate::{
     },
     domain::{
         brief::Brief,
+        design_review::Screenshot,
         ids::{Oid, Revision},
         job::{Setback, SetbackKind},
         order::View,
@@ -36,10 +37,18 @@ pub struct Desk<'a> {
     label: String,
     holder: Holder,
     _slot: Option<Slot>,
+    _probe: Option<tokio_util::sync::DropGuard>,
 }
 
 impl Site {
-    pub async fn agent_desk(&self, label: &str, used_for: &str, view: &View) -> Result<Desk<'_>> {
+    pub async fn agent_desk(&self, label: &str, brief: &Brief, view: &View) -> Result<Desk<'_>> {
+        let probe = if self.has_started(label) { None } else { self.enter_account(brief).await? };
+        let desk =
+            self.work_desk(label, brief.part.as_deref().unwrap_or(brief.role.name()), view).await?;
+        Ok(Desk { _probe: probe, ..desk })
+    }
+
+    pub async fn work_desk(&self, label: &str, used_for: &str, view: &View) -> Result<Desk<'_>> {
         self.desk(StepKind::Agent, label, used_for, &view.on.commit, &view.tree).await
     }
 
@@ -90,6 +99,7 @@ impl Site {
             label: label.into(),
             holder,
             _slot: slot,
+            _probe: None,
         };
         if (started || setting_up) && !renewed {
             return Err(
@@ -135,14 +145,30 @@ impl Site {
 
 impl Desk<'_> {
     /// Runs the agent. Anything but a finished turn is a [`Setback`].
-    pub async fn ask(&self, brief: Brief) -> Result<StepOutcome> {
-        let variables = brief.variables();
-        let outcome =
-            self.run(&self.label, Program::Agent(Box::new(brief.call)), variables).await?;
+    pub async fn ask(&self, mut brief: Brief) -> Result<StepOutcome> {
+        let settings = self.site.strictest_settings();
+        brief
+            .call
+            .connections
+            .retain(|name, _| settings.connections.get(name).is_some_and(|server| server.enabled));
+        brief.call.denied_commands = self
+            .site
+            .denied_commands
+            .iter()
+            .chain(&settings.deny.commands)
+            .cloned()
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect();
+        let outcome = self
+            .run(&self.label, Program::Agent(Box::new(brief.call.clone())), brief.variables())
+            .await?;
+        self.site.report_usage(&brief, &outcome).await?;
         let is_full =
             matches!(&outcome.end, StepEnd::Failed(fault) if fault.kind == FaultKind::ContextFull);
         self.site.keep(|residue| {
             residue.spent += outcome.usage;
+            residue.overage |= outcome.overage;
             residue.denials.extend(outcome.denials.iter().cloned());
             residue.conversation =
                 outcome.conversation.clone().or(residue.conversation.take()).filter(|_| !is_full);
@@ -171,7 +197,7 @@ impl Desk<'_> {
         name: &str,
         on: &Revision,
         merges: Option<&Revision>,
-    ) -> Result<Snapshot> {
+    ) -> Result<(Saved, Snapshot)> {
         let (site, charter) = (self.site, self.site.charter());
         let save = async {
             let repo = site.repo().await?;
@@ -181,7 +207,7 @@ impl Desk<'_> {
                     repo,
                     merges.unwrap_or(on),
                     &site.shop.secrets,
-                    &charter.settings.deny.paths,
+                    &site.strictest_settings().deny.paths,
                 )
                 .await?;
             let tree =
@@ -190,11 +216,8 @@ impl Desk<'_> {
                 [on].into_iter().chain(merges).map(|parent| parent.commit.clone()).collect();
             let commit =
                 repo.save(&tree, &parents, &format!("Work on {name}, not verified\n")).await?;
-            repo.keep(&charter.id, &format!("part-{name}"), &commit).await?;
-            site.keep(|residue| {
-                residue.saved = Some(Saved { revision: Revision { commit, tree }, on: on.clone() })
-            });
-            anyhow::Ok(snapshot)
+            repo.keep(&charter.id, name, &commit).await?;
+            anyhow::Ok((Saved { revision: Revision { commit, tree }, on: on.clone() }, snapshot))
         };
         save.await.with_context(|| {
             tell(&site.shop.place.folder, folder::Message::Impound(self.holder.clone()));
@@ -203,6 +226,39 @@ impl Desk<'_> {
                 self.copy.directory().display()
             )
         })
+    }
+
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// The images that the step has left for the user.
+    pub fn screenshots(&self) -> Vec<Screenshot> {
+        let folder = self
+            .site
+            .shop
+            .place
+            .context
+            .shared
+            .steps
+            .artifacts(&self.holder.goal, &self.holder.step);
+        let files = std::fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+        let named = files.filter_map(|entry| {
+            Some(Screenshot {
+                step: self.holder.step.clone(),
+                name: entry.file_name().into_string().ok()?,
+                path: entry.path(),
+            })
+        });
+        let mut images: Vec<_> =
+            named.filter(|shot| Screenshot::media_type(&shot.name).is_some()).collect();
+        images.sort_by(|a, b| a.name.cmp(&b.name));
+        images.truncate(50);
+        images
     }
 
     /// Gives the copy back before the job ends. Only for a copy that holds nothing worth keeping.

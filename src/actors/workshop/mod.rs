@@ -1,5 +1,6 @@
 //! Where jobs run: a goal's repository and environment, and for each job its steps, slots and copies.
 
+mod account;
 mod bench;
 mod desk;
 
@@ -7,7 +8,10 @@ pub use desk::Desk;
 
 use super::{goal::Place, scheduler::Turnstiles};
 use crate::{
-    adapters::git::{Merge, Repo},
+    adapters::{
+        config, definitions,
+        git::{Merge, Repo},
+    },
     domain::{
         brief::Brief,
         environment::Environment,
@@ -19,6 +23,7 @@ use crate::{
         refusal::Refusal,
         reply::{self, WorkerReply},
         secrets::Secrets,
+        settings::Settings,
     },
 };
 use anyhow::Result;
@@ -29,7 +34,6 @@ use tokio_util::sync::CancellationToken;
 /// What all of a goal's jobs share while its environment stays the same.
 pub struct Workshop {
     place: Place,
-    charter: Charter,
     pub environment: Environment,
     secrets: Secrets,
     repo: OnceCell<Repo>,
@@ -42,7 +46,12 @@ pub struct Workshop {
 /// One run of one job.
 pub struct Site {
     shop: Arc<Workshop>,
+    charter: Arc<Charter>,
     pub job: JobId,
+    calls_agent: bool,
+    /// Paths outside its copy that its part may write to.
+    granted: Vec<std::path::PathBuf>,
+    denied_commands: Vec<String>,
     part: Option<PartId>,
     epoch: u32,
     /// The goal's tip, then other commits whose trees the job may check.
@@ -54,15 +63,10 @@ pub struct Site {
 }
 
 impl Workshop {
-    pub fn new(
-        place: Place,
-        charter: Charter,
-        environment: Environment,
-        repo: Option<Repo>,
-    ) -> Self {
+    pub fn new(place: Place, environment: Environment, repo: Option<Repo>) -> Self {
         let (secrets, repo) = (environment.secrets(), OnceCell::new_with(repo));
         let (turnstiles, runs, turn_to_land) = Default::default();
-        Self { place, charter, environment, secrets, repo, turnstiles, runs, turn_to_land }
+        Self { place, environment, secrets, repo, turnstiles, runs, turn_to_land }
     }
 
     pub fn site(
@@ -78,8 +82,13 @@ impl Workshop {
             .and_then(|part| goal.plan[part].saved.as_ref())
             .map(|saved| &saved.revision);
         let revisions = [&goal.tip, &goal.base].into_iter().chain(saved).cloned().collect();
+        let planned = part.as_ref().map(|part| &goal.plan[part]);
         Site {
             shop: self.clone(),
+            charter: goal.charter.clone(),
+            calls_agent: goal.jobs[&job].job.role().is_some(),
+            granted: planned.map(|part| part.granted.clone()).unwrap_or_default(),
+            denied_commands: goal.denied_commands(planned),
             job,
             part,
             epoch: goal.health.epoch,
@@ -97,7 +106,7 @@ impl Workshop {
 
 impl Site {
     pub fn charter(&self) -> &Charter {
-        &self.shop.charter
+        &self.charter
     }
 
     pub fn environment(&self) -> &Environment {
@@ -108,7 +117,7 @@ impl Site {
         let shop = &self.shop;
         shop.repo
             .get_or_try_init(|| {
-                Repo::open(&shop.place.context.shared.home, &shop.charter.folder, &shop.environment)
+                Repo::open(&shop.place.context.shared.home, &self.charter.folder, &shop.environment)
             })
             .await
     }
@@ -142,7 +151,7 @@ impl Site {
 
     /// Asks a helper for a report.
     pub async fn consult(&self, brief: Brief, view: &View) -> Result<Output> {
-        let outcome = self.agent_desk("helper", "helper", view).await?.ask(brief).await?;
+        let outcome = self.agent_desk("helper", &brief, view).await?.ask(brief).await?;
         let reply: WorkerReply = reply::read(outcome.reply.as_ref()).unwrap_or_default();
         Ok(Output::Words(reply.report.or(reply.blocked).unwrap_or(outcome.text)))
     }
@@ -155,7 +164,27 @@ impl Site {
         Ok(())
     }
 
+    /// The goal's settings, with whatever the user has forbidden since.
+    pub fn strictest_settings(&self) -> Settings {
+        let mut settings = self.charter.settings.clone();
+        // A file that is being edited may not load. The rules in force stand until it does.
+        if let Ok(newer) =
+            config::load(Some(&self.charter.folder.root), self.environment(), &self.charter.flags)
+        {
+            settings.tighten(&newer);
+        }
+        settings
+    }
+
     pub async fn report(&self, result: Result<Output>) -> Report {
+        if self.calls_agent {
+            let rules = definitions::load_rules(
+                &self.charter.folder.root,
+                self.environment(),
+                &self.charter.flags,
+            );
+            self.keep(|residue| residue.rules = rules.ok().map(Box::new));
+        }
         if self.is_rerun || result.is_err() {
             self.end_stray_steps().await;
         }

@@ -5,7 +5,7 @@ use crate::domain::{
     settings::{Deny, Flaw, Settings},
 };
 use std::{
-    fs, io,
+    io,
     path::{Path, PathBuf},
 };
 use toml::{
@@ -25,8 +25,8 @@ impl Layer {
     /// `None` if there is no such file. Relative paths in it start from `base`.
     pub fn read(base: &Path, file: &str, home: Option<&Path>) -> Result<Option<Self>, Refusal> {
         let file = base.join(file);
-        let text = match fs::read_to_string(&file) {
-            Ok(text) => text.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
+        let text = match super::read_text(&file) {
+            Ok(text) => text,
             Err(error)
                 if matches!(
                     error.kind(),
@@ -42,7 +42,6 @@ impl Layer {
         };
         let mut layer = Self { file, text, table: Table::new(), deny: Deny::default() };
         layer.table = toml::from_str(&layer.text).map_err(|error| layer.refuse_syntax(&error))?;
-        unavailable(&layer.table).map_err(|flaw| layer.refuse(flaw))?;
         let settings: Settings =
             toml::from_str(&layer.text).map_err(|error| layer.refuse_key_or_value(&error))?;
         settings.check_values().map_err(|flaw| layer.refuse(flaw))?;
@@ -120,32 +119,4 @@ impl Layer {
             .filter(|program| program.as_str().is_some_and(|program| program.contains('/')))
             .for_each(anchor);
     }
-}
-
-/// Reserved settings that this version cannot honour. Ignoring one would mislead.
-fn unavailable(table: &Table) -> Result<(), Flaw> {
-    let refuse = |key: &[&str], what: &str, fix: &str| {
-        Err(Flaw::new(key, format!("`{what}` is not available in this version"), fix))
-    };
-    for (key, value, fix) in [
-        ("access", "copy", "Use \"full\", inside a container if agents must be confined."),
-        ("deliver", "push", "Use \"branch\" or \"merge\", and push the result yourself."),
-        ("deliver", "pr", "Use \"branch\", and open the pull request yourself."),
-    ] {
-        if table.get(key).and_then(Value::as_str) == Some(value) {
-            return refuse(&[key], &format!("{key} = \"{value}\""), fix);
-        }
-    }
-    for key in ["metrics", "github_account"] {
-        if table.contains_key(key) {
-            return refuse(&[key], key, "Remove it.");
-        }
-    }
-    for (name, agent) in table.get("agents").and_then(Value::as_table).into_iter().flatten() {
-        let key = "allow_github_writes";
-        if agent.get(key).is_some() {
-            return refuse(&["agents", name, key], key, "Remove it.");
-        }
-    }
-    Ok(())
 }

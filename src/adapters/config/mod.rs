@@ -26,9 +26,7 @@ pub fn load(
     flags: &Flags,
 ) -> anyhow::Result<Settings> {
     let home = absolute(environment, "HOME");
-    let user_folder = absolute(environment, "XDG_CONFIG_HOME")
-        .or_else(|| Some(home.as_ref()?.join(".config")))
-        .map(|folder| folder.join("leadhand"));
+    let user_folder = user_folder(environment);
     let mut layers = Vec::new();
     for (base, file) in [(user_folder.as_deref(), "config.toml"), (folder_root, FOLDER_FILE)] {
         if let Some(base) = base {
@@ -50,6 +48,17 @@ pub fn load(
     apply(flags, &mut settings);
     settings.check_values().and_then(|()| check_agents(&settings)).map_err(|flaw| flaw.refusal)?;
     Ok(settings)
+}
+
+/// Where the user's own configuration and definitions are.
+pub fn user_folder(environment: &Environment) -> Option<PathBuf> {
+    let default = || Some(absolute(environment, "HOME")?.join(".config"));
+    Some(absolute(environment, "XDG_CONFIG_HOME").or_else(default)?.join("leadhand"))
+}
+
+/// A file as people save it, with or without a byte-order mark and carriage returns.
+pub fn read_text(file: &Path) -> std::io::Result<String> {
+    Ok(std::fs::read_to_string(file)?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
 /// The XDG specification says to ignore a relative value.
@@ -76,6 +85,11 @@ fn merge(layers: &[Layer]) -> anyhow::Result<Settings> {
 fn apply(flags: &Flags, settings: &mut Settings) {
     settings.agent = flags.agent.clone().or(settings.agent.take());
     settings.deliver = flags.deliver.unwrap_or(settings.deliver);
+    settings.access = flags.access.unwrap_or(settings.access);
+    settings.auto_drive.continue_mode =
+        flags.continue_mode.unwrap_or(settings.auto_drive.continue_mode);
+    settings.limits.max_cost = flags.max_cost.or(settings.limits.max_cost);
+    settings.limits.max_time = flags.max_time.or(settings.limits.max_time);
     if !flags.checks.is_empty() {
         settings.checks = distinct(&flags.checks).map(|command| Check::of(command)).collect();
     }

@@ -177,6 +177,34 @@ impl Store {
         self.query(sql.into(), (), |row| Ok(row.get::<_, String>(0)?.into())).await
     }
 
+    /// Stores a record that belongs to no goal, or with `None` removes it.
+    pub async fn put(
+        &self,
+        kind: &'static str,
+        name: &str,
+        value: Option<&impl serde::Serialize>,
+    ) -> Result<()> {
+        let (name, value) = (name.to_owned(), value.map(serde_json::to_string).transpose()?);
+        let write =
+            move |connection: &mut Connection| match value {
+                Some(value) => Ok(connection
+                    .execute("REPLACE INTO records VALUES (?, ?, ?)", (kind, name, value))?),
+                None => Ok(connection
+                    .execute("DELETE FROM records WHERE kind = ? AND name = ?", (kind, name))?),
+            };
+        on(&self.writer, write).await.map(drop).context("cannot write to the database")
+    }
+
+    pub async fn records<T: DeserializeOwned + Send + 'static>(
+        &self,
+        kind: &'static str,
+    ) -> Result<Vec<(String, T)>> {
+        self.query("SELECT name, value FROM records WHERE kind = ?".into(), [kind], |row| {
+            Ok((row.get(0)?, json(row, 1)?))
+        })
+        .await
+    }
+
     async fn query<T: Send + 'static>(
         &self,
         sql: String,

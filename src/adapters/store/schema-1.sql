@@ -18,3 +18,11 @@ CREATE TABLE journal (
     line  TEXT
 ) STRICT;
 CREATE INDEX journal_by_goal ON journal (goal, seq);
+
+-- What belongs to no one goal: each folder's auto mode, held accounts and schedules.
+CREATE TABLE records (
+    kind  TEXT NOT NULL,
+    name  TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (kind, name)
+) STRICT, WITHOUT ROWID;

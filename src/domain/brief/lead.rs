@@ -13,7 +13,7 @@ const OPEN_PARTS: usize = 100;
 const NEWS_BYTES: usize = 200_000;
 
 pub fn lead(goal: &Goal, heard: usize) -> Brief {
-    let news = &goal.lead.news[..heard];
+    let (news, definitions) = (&goal.lead.news[..heard], &goal.charter.rules.definitions);
     let checks = goal.checks.iter().map(|check| format!("{}: `{}`", check.name, check.run));
     let standalone = Prompt::for_goal(goal)
         .section("This folder", if goal.charter.is_read_only() { READ_ONLY } else { "" })
@@ -22,6 +22,29 @@ pub fn lead(goal: &Goal, heard: usize) -> Brief {
             checks.chain(goal.checks.is_empty().then(|| NO_CHECKS.into())),
         )
         .list("Paths that no result may touch", &goal.charter.settings.deny.paths)
+        .list(
+            "Roles that a part or a step can have",
+            entries(definitions.part_roles().map(|(name, role)| (name, &role.description))),
+        )
+        .list(
+            "Skills",
+            entries(definitions.skills.iter().map(|(name, skill)| (name, &skill.description))),
+        )
+        .list(
+            "Workflows",
+            entries(
+                definitions.workflows.iter().map(|(name, workflow)| (name, &workflow.description)),
+            ),
+        )
+        .list(
+            "Connections",
+            goal.charter
+                .settings
+                .connections
+                .iter()
+                .filter(|(_, server)| server.enabled)
+                .map(|(name, _)| name),
+        )
         .list("What you last told the user", &goal.lead.own_words);
     let fits = |tokens| tokens < CONTEXT_TOKENS && goal.lead.turns_in_conversation < TURNS;
     let conversation =
@@ -35,7 +58,10 @@ pub fn lead(goal: &Goal, heard: usize) -> Brief {
 }
 
 pub fn observer(goal: &Goal) -> Brief {
-    let spent = format!("{} of {} agent steps", goal.agent_steps, goal.step_allowance);
+    let spent = format!(
+        "{} of {} agent steps",
+        goal.spending.agent_steps, goal.charter.settings.limits.steps_per_goal
+    );
     let prompt = Prompt::for_goal(goal)
         .section("The plan", &plan(goal))
         .section("Spent", &spent)
@@ -48,6 +74,14 @@ const READ_ONLY: &str = "It is not a git repository, so nothing may be changed. 
                          goal needs edits, finish at once and tell the user to run `git init` first.";
 const NO_CHECKS: &str =
     "None were found, so each part that changes code needs `checks` of its own.";
+
+fn entries<'a>(
+    catalogue: impl Iterator<Item = (&'a String, &'a String)>,
+) -> impl Iterator<Item = String> {
+    catalogue
+        .take(200)
+        .map(|(name, description)| format!("`{name}`: {}", text::line(description, 300)))
+}
 
 fn update(prompt: Prompt, goal: &Goal, news: &[News]) -> Prompt {
     let failing: Vec<_> = goal.failures().map(|(_, name)| name.clone()).collect();

@@ -13,6 +13,7 @@ use super::{
     ids::PartId,
     part::Part,
     reply::Role,
+    settings::{Access, Connection},
     step::{AgentCall, FollowUp, Permission},
 };
 use serde_json::json;
@@ -21,6 +22,9 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug)]
 pub struct Brief {
     pub role: Role,
+    /// The role as the agent is told it, which may be one of the user's.
+    role_name: String,
+    pub agent_name: String,
     pub part: Option<PartId>,
     attempt: Option<u32>,
     pub call: AgentCall,
@@ -42,10 +46,21 @@ impl Brief {
         };
         let reports_only = role == Role::Worker && part.is_some_and(|part| part.spec.read_only);
         let settings = &goal.charter.settings;
-        let reply_schema = role.reply_schema();
+        let (reply_schema, own) =
+            (role.reply_schema(), goal.charter.rules.definitions.roles.get(role.name()));
+        let given = |(name, server): &(&String, &Connection)| {
+            server.enabled
+                && matches!(role, Role::Worker | Role::Tester)
+                && part.is_some_and(|part| part.spec.connections.contains(name))
+        };
+        let denied = goal.denied_commands(part).into_iter().map(|command| format!("`{command}`"));
+        let prompt = prompt.list("Commands that you must not run", denied).section(
+            "Your access",
+            if settings.access == Access::Copy && role == Role::Worker { CONFINED } else { "" },
+        );
         let call = AgentCall {
             agent: goal.charter.agent(role),
-            instructions: instructions.into(),
+            instructions: own.map_or(instructions, |own| &own.instructions).into(),
             prompt: prompt.0,
             follow_up: None,
             request: json!({
@@ -63,12 +78,19 @@ impl Brief {
                 _ => permission,
             },
             subagents: settings.auto_drive.agents_enabled,
-            denied_commands: settings.deny.commands.clone(),
-            connections: Default::default(),
-            own_tools: false,
+            denied_commands: goal.denied_commands(part),
+            connections: settings
+                .connections
+                .iter()
+                .filter(given)
+                .map(|(name, server)| (name.clone(), server.clone()))
+                .collect(),
+            own_tools: role == Role::Lead && settings.access == Access::Full,
         };
         Self {
             role,
+            role_name: role.name().into(),
+            agent_name: goal.charter.agent_name(role).into(),
             part: part.map(|part| part.spec.id.clone()),
             attempt: part.map(Part::attempt),
             call,
@@ -81,8 +103,13 @@ impl Brief {
         prompt: Prompt,
     ) -> Self {
         self.call.follow_up = conversation
+            .filter(|conversation| !conversation.id.is_empty())
             .map(|conversation| FollowUp { conversation: conversation.clone(), prompt: prompt.0 });
         self
+    }
+
+    pub fn may_edit(&self) -> bool {
+        self.call.permission == Permission::Edit
     }
 
     /// Adds what is known only once the job runs, such as a diff.
@@ -100,7 +127,7 @@ impl Brief {
             self.attempt.map(|number| number.to_string()),
         );
         [
-            ("LEADHAND_ROLE", self.role.name()),
+            ("LEADHAND_ROLE", self.role_name.as_str()),
             ("LEADHAND_PART", part),
             ("LEADHAND_TRY", attempt.as_deref().unwrap_or_default()),
         ]
@@ -108,6 +135,9 @@ impl Brief {
         .into()
     }
 }
+
+const CONFINED: &str = "You can write only inside your copy. If the part cannot be done without writing elsewhere, reply \
+                        `{\"needs_path\": \"/that/path\", \"blocked\": \"why\"}`, and the user is asked.";
 
 /// Markdown, built section by section.
 #[derive(Clone, Default)]

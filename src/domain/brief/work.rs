@@ -1,10 +1,13 @@
 //! The prompts of workers and helpers.
 
 use super::{Brief, Prompt};
-use crate::domain::{goal::Goal, part::Part, reply::Role, settings::When, text};
+use crate::domain::{
+    definitions::WorkflowStep, goal::Goal, part::Part, reply::Role, settings::When,
+    step::Permission, text,
+};
 use serde_json::json;
 
-pub fn worker(goal: &Goal, part: &Part, mail: usize) -> Brief {
+pub fn worker(goal: &Goal, part: &Part, step: &WorkflowStep, mail: usize) -> Brief {
     let project = goal.checks.iter().filter(|check| check.when == When::Part).cloned();
     let checks = project
         .chain(part.own_checks())
@@ -16,6 +19,24 @@ pub fn worker(goal: &Goal, part: &Part, mail: usize) -> Brief {
         .after
         .iter()
         .filter_map(|id| goal.plan[id].candidate.offer.as_ref()?.report.as_deref());
+    let (definitions, role) = (&goal.charter.rules.definitions, Goal::role_of(part, step));
+    let skills =
+        part.spec.skills.iter().filter_map(|name| Some((name, definitions.skills.get(name)?)));
+    let skills = skills.map(|(name, skill)| {
+        format!("{name}, whose files are in `{}`:\n\n{}", skill.folder, skill.instructions)
+    });
+    let this_step = |prompt: Prompt| {
+        history(prompt, part)
+            .list(
+                "What the steps before yours found",
+                part.reports.iter().map(|report| text::head(report, 20_000)),
+            )
+            .section(
+                "Your step. Others do the rest of the part",
+                step.prompt.as_deref().unwrap_or_default(),
+            )
+            .list("Messages", &part.mail[..mail.min(part.mail.len())])
+    };
     let task = |prompt: Prompt| {
         prompt
             .part("Your part", part)
@@ -27,18 +48,24 @@ pub fn worker(goal: &Goal, part: &Part, mail: usize) -> Brief {
     };
     let standalone = task(Prompt::for_goal(goal))
         .list("Paths that you must not touch", &goal.charter.settings.deny.paths)
+        .list("Skills to use", skills)
         .list("Reports that your part builds on", reports.map(|report| text::head(report, 20_000)));
     let moved = "Your files are in the working directory, which may have a new path, merged with what has landed since.";
     let follow_up = Prompt::default().section("Go on with your part", moved);
     let follow_up = if mail > 0 { task(follow_up) } else { follow_up };
     let mail = &part.mail[..mail.min(part.mail.len())];
-    let mut brief = Brief::new(
-        goal,
-        Role::Worker,
-        Some(part),
-        history(standalone, part).list("Messages", mail),
-    )
-    .continuing(part.conversation.as_ref(), history(follow_up, part).list("Messages", mail));
+    let conversation = part.conversation.as_ref().filter(|_| goal.continues_conversation(part));
+    let mut brief = Brief::new(goal, Role::Worker, Some(part), this_step(standalone))
+        .continuing(conversation, this_step(follow_up));
+    if let Some(own) = definitions.roles.get(role).filter(|_| role != Role::Worker.name()) {
+        (brief.role_name, brief.agent_name) =
+            (role.into(), goal.charter.agent_name_of(role).into());
+        brief.call.agent = goal.charter.agent_named(&brief.agent_name);
+        brief.call.instructions += &format!("\n# Your role: {role}\n\n{}\n", own.instructions);
+        if own.read_only && brief.may_edit() {
+            brief.call.permission = Permission::Inspect;
+        }
+    }
     let failure =
         part.failures.last().map(|failure| json!({"kind": "failure", "text": failure.detail}));
     brief.call.request["news"] = failure

@@ -3,6 +3,7 @@
 use super::{Event, Goal, Interrupt, event::PartEvent, turn::Turn};
 use crate::domain::{
     card::{Card, Cause, Choice},
+    design_review::{self, Remark},
     ids::PartId,
     job::Lane,
     news::{News, Topic},
@@ -29,14 +30,46 @@ impl Turn<'_> {
             ));
         }
         self.emit(Event::CardClosed { number, answer: Some(cause.key_of(&choice)) });
-        let about = text::head(&about, 600);
-        if let Some(words) = words.filter(|_| !matches!(choice, Choice::Words(_))) {
+        let (about, named) = (text::head(&about, 600), words.clone());
+        if let Some(words) = words.filter(|_| !matches!(choice, Choice::Words(_) | Choice::Switch))
+        {
             self.emit(Event::UserSaid(format!("On \"{about}\": {words}")));
             if let Some(part) = cause.part() {
                 self.emit_for(part, PartEvent::Mailed(format!("The user says: {words}")));
             }
         }
         match (choice, cause) {
+            (
+                Choice::Words(words),
+                Cause::Checkpoint { part } | Cause::DesignReview { part, .. },
+            ) => self.send_back_part(&part, words),
+            (Choice::Words(words), Cause::StepQuestion { part, .. }) => {
+                self.emit(Event::UserSaid(format!("On \"{about}\": {words}")));
+                self.emit_for(
+                    &part,
+                    PartEvent::Mailed(format!("To your question the user answers: {words}")),
+                );
+            }
+            (Choice::Yes, Cause::Checkpoint { part }) => {
+                self.emit_for(&part, PartEvent::Stepped(Vec::new()))
+            }
+            (Choice::Exclude, Cause::Checkpoint { part }) => {
+                self.exclude(&part, "you left it out at a checkpoint".into())
+            }
+            (Choice::Yes, Cause::DesignReview { part, .. }) => {
+                self.emit_for(&part, PartEvent::DesignAccepted)
+            }
+            (choice, Cause::Approval { part, path }) => {
+                self.decide_path(&part, path, choice == Choice::Yes)
+            }
+            (choice, Cause::ChangedDefinitions) => {
+                self.emit(Event::RulesAdmitted(choice == Choice::Yes))
+            }
+            (Choice::Switch, Cause::UsageLimit { agent, spares }) => {
+                let named = spares.iter().find(|spare| Some(*spare) == named.as_ref());
+                self.emit(Event::Recast { from: agent, to: named.unwrap_or(&spares[0]).clone() });
+            }
+            (_, Cause::UsageLimit { .. }) => {}
             (Choice::Words(words), _) => {
                 self.emit(Event::UserSaid(format!("On \"{about}\": {words}")));
                 self.tell(News::new(
@@ -93,9 +126,23 @@ impl Turn<'_> {
             "The user dismissed \"{}\" without an answer. Use your own judgement.",
             text::head(&card.about, 600)
         );
+        let asker = card.cause.part().cloned();
         self.emit(Event::CardClosed { number, answer: Some("dismissed".into()) });
+        if let Some(part) = asker {
+            self.emit_for(&part, PartEvent::Mailed(news.clone()));
+        }
         self.tell(News::new(Topic::Answer, news));
         Ok(())
+    }
+
+    pub fn send_remarks(&mut self, number: u32, remarks: &[Remark]) -> Result<(), Refusal> {
+        let Cause::DesignReview { screenshots, .. } = &self.goal.card(number)?.cause else {
+            return Err(Refusal::new(
+                "Only a design review takes remarks",
+                "`leadhand needs` shows this card's answers",
+            ));
+        };
+        self.answer(number, "remarks", Some(design_review::describe(remarks, screenshots)?))
     }
 
     pub fn close_spent_cards(&mut self) {
@@ -111,7 +158,7 @@ impl Turn<'_> {
                 self.emit_for(&part, PartEvent::TryGranted)
             }
             Cause::CrossChecksSpent => self.emit(Event::CrossCheckGranted),
-            Cause::StepsSpent => self.emit(Event::StepsGranted),
+            Cause::Spent(budget) => self.emit(Event::Granted(budget)),
             Cause::Stuck { lane } => self.emit(Event::HoldLifted(lane)),
             Cause::Broken if self.goal.base_trouble().is_some() => self.emit(Event::Remeasure),
             Cause::LeadStalled => self.recall_lead(),
@@ -223,6 +270,12 @@ impl Goal {
                     && self.job_in(&Lane::Lead).is_none()
             }
             Cause::Drift => self.observer.unheeded > 0,
+            Cause::UsageLimit { agent, .. } => {
+                self.usage_limits.contains_key(agent) && self.uses(agent)
+            }
+            Cause::Spent(budget) => self.spent_budget().is_some_and(|(spent, _)| spent == *budget),
+            Cause::Checkpoint { part } => self.checkpoint(&self.plan[part]).is_some(),
+            Cause::DesignReview { part, .. } => self.plan[part].phase == Phase::Verifying,
             Cause::Stuck { lane } => self.holds.contains_key(lane),
             Cause::Broken => self.health.measured || self.health.standing.is_empty(),
             _ => true,

@@ -5,16 +5,19 @@ use super::{
     event::{CaughtUp, PartEvent},
 };
 use crate::domain::{
-    card::Card,
+    card::{Budget, Card},
     evidence::Evidence,
     ids::PartId,
     job::{Job, JobId, Lane, Task},
     news::Topic,
-    part::{Candidate, Gate, Part, Phase, Settlement, TRIES_IN_A_ROW},
+    part::{Approval, Candidate, Gate, Part, Phase, Prepared, Settlement, TRIES_IN_A_ROW},
     plan::PartSpec,
+    reply::Role,
     text,
+    usage::Billing,
 };
 use jiff::Timestamp;
+use std::sync::Arc;
 
 /// How much of the goal's story the Observer reads, and how many of its own words the Lead is reminded of.
 const RECENT_LINES: usize = 40;
@@ -30,6 +33,10 @@ impl Goal {
                 RECENT_LINES,
             );
         }
+        if !self.jobs.is_empty() {
+            self.spending.time_at_work +=
+                entry.at.duration_since(self.updated_at).try_into().unwrap_or_default();
+        }
         self.updated_at = entry.at;
         self.apply(entry.event, entry.at);
     }
@@ -41,9 +48,10 @@ impl Goal {
                 (self.health.surveyed, self.health.sound) =
                     (charter.base.clone(), charter.base.clone());
                 self.checks = charter.settings.checks.clone();
-                self.step_allowance = charter.settings.limits.steps_per_goal;
+                (self.manual, self.spending.metered) =
+                    (charter.manual, charter.billing == Billing::Metered);
                 self.started_at = at;
-                self.charter = *charter;
+                self.charter = charter.into();
             }
             Event::EnvironmentSet(environment) => {
                 (self.environment, self.health.epoch) = (environment, self.health.epoch + 1)
@@ -55,7 +63,7 @@ impl Goal {
                 }
                 if mode == Mode::Active {
                     self.holds.clear();
-                    self.usage_resets_at = None;
+
                     self.lead.resting = false;
                     self.note_progress();
                 }
@@ -69,7 +77,7 @@ impl Goal {
             }
             Event::JobEnded { id, spent, answered } => {
                 let OpenJob { job, interrupt } = self.jobs.remove(&id).expect("an open job");
-                self.spent += spent;
+                self.spending.usage += spent;
                 if answered {
                     self.holds.remove(&job.lane());
                 }
@@ -83,10 +91,37 @@ impl Goal {
             }
             Event::HoldExpired(lane) => self.holds.entry(lane).or_default().until = None,
             Event::HoldLifted(lane) => drop(self.holds.remove(&lane)),
-            Event::UsageLimited(until) => self.usage_resets_at = until,
-            Event::StepsGranted => {
-                self.step_allowance =
-                    self.agent_steps.saturating_add(self.charter.settings.limits.steps_per_goal)
+            Event::UsageLimited { agent, until: Some(until) } => {
+                _ = self.usage_limits.insert(agent, until)
+            }
+            Event::UsageLimited { agent, until: None } => _ = self.usage_limits.remove(&agent),
+            Event::Recast { from, to } => {
+                let charter = Arc::make_mut(&mut self.charter);
+                let names = charter.cast.values_mut().chain(charter.settings.roles.values_mut());
+                names.filter(|name| **name == from).for_each(|name| name.clone_from(&to));
+                // That model was chosen for the other app.
+                charter.settings.auto_drive_use_chat_model |= charter.cast[&Role::Lead] == to;
+                self.forget_conversations();
+            }
+            Event::OverageBegan => {
+                self.spending.metered = true;
+                self.grant(Budget::Money);
+            }
+            Event::Granted(budget) => self.grant(budget),
+            Event::TermsSet(terms) => {
+                self.manual |= terms.disabled_in > self.charter.terms.version;
+                if terms.worker != self.charter.terms.worker {
+                    self.plan.values_mut().for_each(|part| part.conversation = None);
+                }
+                Arc::make_mut(&mut self.charter).terms = terms;
+            }
+            Event::WatchedSet(watched) => self.watched = watched,
+            Event::RulesChanged(rules) => self.apply_changed_rules(*rules),
+            Event::RulesAdmitted(true) => self.admit_rules(),
+            Event::RulesAdmitted(false) => self.declined_rules = self.changed_rules.take(),
+            Event::Delivered { commit, draft, pushed } => {
+                self.delivery.attempted = Some((commit, draft));
+                self.delivery.pushed = pushed.or(self.delivery.pushed.take());
             }
             Event::Noted(_) => {}
 
@@ -152,7 +187,10 @@ impl Goal {
                 if merges.is_none() {
                     self.ending.summary = None;
                 }
-                self.plan.insert(spec.id.clone(), Part { spec, merges, ..Part::default() });
+                // The user has asked for the merge already.
+                let approval = if merges.is_some() { Approval::User } else { Approval::Proposed };
+                self.plan
+                    .insert(spec.id.clone(), Part { spec, merges, approval, ..Part::default() });
                 self.note_progress();
             }
             Event::PartAmended(spec) => self.amend(spec),
@@ -247,14 +285,16 @@ impl Goal {
 
     fn open_job(&mut self, id: JobId, job: Job) {
         self.jobs_started = id.0;
-        self.agent_steps += u32::from(job.role().is_some());
+        self.spending.agent_steps += u32::from(job.role().is_some());
         match &job {
             Job::Lead { .. } => (self.lead.relaunch_at, self.lead.taken_over) = (None, false),
             Job::Observe { .. } => self.observer.turns_unseen = 0,
             Job::Part(part, task) => {
                 let part = &mut self.plan[part];
-                part.started = true;
-                part.lead_says_done &= !matches!(task, Task::Work { .. });
+                part.started |= *task != Task::Clear;
+                if let Task::Work { .. } = task {
+                    (part.lead_says_done, part.prepared) = (false, Prepared::No);
+                }
             }
             _ => {}
         }
@@ -271,6 +311,9 @@ impl Goal {
         if spec.asks_more_of_review_than(&part.spec) {
             part.candidate.review = None;
         }
+        if spec.workflow != part.spec.workflow {
+            part.position = 0;
+        }
         part.spec = spec;
     }
 
@@ -282,8 +325,30 @@ impl Goal {
         if matches!(event, PartEvent::Dequeued | PartEvent::Failed(_) | PartEvent::Settled(_)) {
             self.queue.retain(|queued| queued != id);
         }
+        let repair_position = self.repair_position(&self.plan[id]);
         let part = &mut self.plan[id];
         match event {
+            PartEvent::ApprovalSet(approval) => part.approval = approval,
+            PartEvent::PreparedSet(prepared) => part.prepared = prepared,
+            PartEvent::Revised { reopens } => {
+                (part.approval, part.prepared) = (Approval::Proposed, Prepared::No);
+                if reopens {
+                    (part.phase, part.position, part.candidate) =
+                        (Phase::Open, repair_position, Candidate::default());
+                }
+            }
+            PartEvent::Stepped(reports) => {
+                // The countdown is for the first prompt of a try.
+                (part.position, part.prepared) = (part.position + 1, Prepared::Sendable);
+                reports
+                    .into_iter()
+                    .for_each(|report| push_recent(&mut part.reports, report, RECENT_WORDS));
+            }
+            PartEvent::PathGranted(path) => {
+                part.granted.push(path);
+                self.health.epoch += 1;
+            }
+            PartEvent::DesignAccepted => part.candidate.design_accepted = true,
             PartEvent::Kept { saved, conversation } => {
                 if saved.is_some() {
                     // What the gates said was about other files.
@@ -321,7 +386,8 @@ impl Goal {
             PartEvent::Tried(review) => part.candidate.trial = Some(review),
             PartEvent::Reviewed(review) => part.candidate.review = Some(review),
             PartEvent::Failed(failure) => {
-                if failure.gate != Gate::Merge {
+                (part.position, part.prepared) = (repair_position, Prepared::No);
+                if !failure.against.is_empty() {
                     let streak = |requirement| {
                         (requirement, part.streaks.get(&requirement).unwrap_or(&0) + 1)
                     };

@@ -24,6 +24,13 @@ pub struct Charter {
     pub branch: Option<String>,
     /// With the detected checks and setup filled in.
     pub settings: Settings,
+    /// The user's files as they were read, and the flags that went with them.
+    pub rules: crate::domain::definitions::Rules,
+    pub flags: crate::domain::request::Flags,
+    pub manual: bool,
+    pub billing: crate::domain::usage::Billing,
+    /// The folder's auto mode. The goal keeps this up to date.
+    pub terms: crate::domain::round::Terms,
     /// The name of each role's agent.
     pub cast: BTreeMap<Role, String>,
     /// The base has no files, so a check that cannot run on it is no surprise.
@@ -78,12 +85,34 @@ impl Charter {
     }
 
     pub fn agent_name(&self, role: Role) -> &str {
-        self.cast.get(&role).map_or("", String::as_str)
+        self.agent_name_of(role.name())
+    }
+
+    /// A role of the user's own does a part's work, so a round's worker takes it over too.
+    pub fn agent_name_of(&self, role: &str) -> &str {
+        let standing = Role::ALL.into_iter().find(|standing| standing.name() == role);
+        let locked =
+            self.terms.worker.as_ref().filter(|_| standing.is_none_or(|role| role == Role::Worker));
+        let own = self.settings.roles.get(role).filter(|_| standing.is_none());
+        locked
+            .map(|worker| &worker.name)
+            .or(own)
+            .or(self.cast.get(&standing.unwrap_or(Role::Worker)))
+            .map_or("", String::as_str)
+    }
+
+    pub fn agent_named(&self, name: &str) -> Agent {
+        let locked = self
+            .terms
+            .worker
+            .as_ref()
+            .filter(|worker| worker.name == name)
+            .map(|worker| &worker.agent);
+        self.settings.agents.get(name).or(locked).cloned().unwrap_or_default()
     }
 
     pub fn agent(&self, role: Role) -> Agent {
-        let mut agent =
-            self.settings.agents.get(self.agent_name(role)).cloned().unwrap_or_default();
+        let mut agent = self.agent_named(self.agent_name(role));
         if self.uses_auto_drive_model(role) {
             agent.model = self.settings.auto_drive.model.clone().or(agent.model);
             agent.effort = self.settings.auto_drive.model_reasoning_effort.clone().or(agent.effort);

@@ -41,6 +41,8 @@ impl Turn<'_> {
             }
         } else if ending.sealed.as_ref() != Some(&on.commit) {
             self.start(Job::Seal { on });
+        } else if goal.owes_delivery(false) {
+            self.start(Job::Deliver { commit: on.commit, draft: false });
         } else if let Some((from, to)) = ending.advance.clone() {
             self.start(Job::Advance { from, to });
         } else if ending.wants_landing && ending.lost_races >= RACES {
@@ -98,6 +100,7 @@ impl Turn<'_> {
                     tree: on.tree,
                     verdict,
                     test_paths: Vec::new(),
+                    screenshots: Vec::new(),
                     whole_goal: true,
                 }));
                 news.into_iter().for_each(|news| self.tell(News::new(Topic::CrossCheck, news)));

@@ -8,7 +8,7 @@ use crate::domain::{
     ids::{Oid, PartId, Revision},
     job::{Job, JobId, Lane, SetbackKind},
     news::News,
-    part::{Checked, Failure, Gap, Offer, Placed, Review, Saved, Settlement},
+    part::{Approval, Checked, Failure, Gap, Offer, Placed, Prepared, Review, Saved, Settlement},
     plan::PartSpec,
     reply::Observation,
     status::{Outcome, Tone},
@@ -57,8 +57,20 @@ pub enum Event {
     },
     HoldExpired(Lane),
     HoldLifted(Lane),
-    UsageLimited(Option<Timestamp>),
-    StepsGranted,
+    UsageLimited {
+        agent: String,
+        until: Option<Timestamp>,
+    },
+    Recast {
+        from: String,
+        to: String,
+    },
+    OverageBegan,
+    Granted(crate::domain::card::Budget),
+    TermsSet(crate::domain::round::Terms),
+    WatchedSet(bool),
+    RulesChanged(Box<crate::domain::definitions::Rules>),
+    RulesAdmitted(bool),
     /// Told to the user, and to nobody else.
     Noted(String),
 
@@ -131,6 +143,12 @@ pub enum Event {
     TargetMoved,
     Landed(Oid),
     NotLanded(String),
+    /// With nothing pushed if a draft could not be.
+    Delivered {
+        commit: Oid,
+        draft: bool,
+        pushed: Option<super::Pushed>,
+    },
     Completed(Outcome),
 }
 
@@ -141,6 +159,16 @@ pub enum PartEvent {
         saved: Option<Saved>,
         conversation: Option<Conversation>,
     },
+    ApprovalSet(Approval),
+    PreparedSet(Prepared),
+    /// `reopens` if its result goes back to the worker.
+    Revised {
+        reopens: bool,
+    },
+    /// A group of its workflow's steps is done.
+    Stepped(Vec<String>),
+    PathGranted(std::path::PathBuf),
+    DesignAccepted,
     Mailed(String),
     MailRead(usize),
     /// The Lead offers its own work, or says that the tip meets the part already.

@@ -6,7 +6,7 @@ use crate::domain::{
     ids::PartId,
     job::{Job, Lane, Task},
     news::{News, Topic},
-    part::Phase,
+    part::{Approval, Phase},
     plan::{self, MOST_PARTS, PartSpec},
     reply::{self, Action, LeadReply},
     text,
@@ -49,7 +49,18 @@ impl Turn<'_> {
         }
         for spec in specs.into_values() {
             match self.goal.plan.contains_key(&spec.id) {
-                true => self.amend(spec),
+                true => {
+                    // The user approved what the part was, not what it has become.
+                    let (id, old) = (spec.id.clone(), &self.goal.plan[&spec.id]);
+                    if old.approval == Approval::User
+                        && !old.started
+                        && old.merges.is_none()
+                        && old.spec != spec
+                    {
+                        self.emit_for(&id, PartEvent::Revised { reopens: false });
+                    }
+                    self.amend(spec);
+                }
                 false => self.emit(Event::PartAdded { spec, merges: None }),
             }
         }
@@ -104,7 +115,7 @@ impl Turn<'_> {
         }
     }
 
-    fn amend(&mut self, spec: PartSpec) {
+    pub fn amend(&mut self, spec: PartSpec) {
         let (id, old) = (spec.id.clone(), &self.goal.plan[&spec.id]);
         if spec == old.spec {
             return;
@@ -144,7 +155,7 @@ impl Goal {
     fn planned(&self, actions: &[Action]) -> Result<IndexMap<PartId, PartSpec>, String> {
         let mut specs = IndexMap::<PartId, PartSpec>::new();
         for action in actions {
-            let spec = match action {
+            let mut spec = match action {
                 Action::AddPart(spec)
                     if self.plan.contains_key(&spec.id) || specs.contains_key(&spec.id) =>
                 {
@@ -159,6 +170,9 @@ impl Goal {
                 }
                 _ => continue,
             };
+            let definitions = &self.charter.rules.definitions;
+            definitions.check(&spec, &self.charter.settings)?;
+            spec.read_only |= definitions.implies_read_only(&spec);
             spec.validate(!self.checks.is_empty())?;
             if self.charter.is_read_only() && !spec.read_only {
                 return Err(format!(

@@ -6,6 +6,7 @@
 mod answers;
 mod apply;
 mod charter;
+mod delivery;
 mod ending;
 mod event;
 mod failing;
@@ -13,26 +14,34 @@ mod lead_reply;
 mod narrate;
 mod oversight;
 mod parts;
+mod proposals;
 mod queue;
 mod reports;
+mod rules;
+mod spending;
 mod turn;
 mod view;
+mod workflow;
 
 pub use charter::Charter;
+pub use delivery::Pushed;
 pub use event::{Entry, Event, Line, PartEvent};
+pub use proposals::Ruling;
+pub use spending::reset_time;
 pub use turn::{Input, Steer};
 
 use super::{
     card::Card,
+    definitions::Rules,
     environment::StoredEnvironment,
     evidence::CheckEvidence,
     ids::{Oid, PartId, Revision},
     job::{Job, JobId, Lane},
     news::{News, Topic},
-    part::{Part, Review, Saved},
+    part::{Part, Prepared, Review, Saved},
     settings::{Check, When},
     status::Outcome,
-    step::{Conversation, Usage},
+    step::Conversation,
 };
 use indexmap::IndexMap;
 use jiff::Timestamp;
@@ -41,7 +50,14 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Goal {
-    pub charter: Charter,
+    pub charter: std::sync::Arc<Charter>,
+    /// What the user's files say now, while that waits for their yes; and what they last said no to.
+    pub changed_rules: Option<Rules>,
+    pub declined_rules: Option<Rules>,
+    /// Outside a round, each part waits for the user's approval.
+    pub manual: bool,
+    /// A person has the goal on their screen.
+    pub watched: bool,
     pub environment: StoredEnvironment,
     /// The daemon has restarted, and nobody has given it the withheld variables again.
     pub lacks_secrets: bool,
@@ -66,13 +82,12 @@ pub struct Goal {
     pub jobs: BTreeMap<JobId, OpenJob>,
     pub jobs_started: u32,
     pub holds: BTreeMap<Lane, Hold>,
-    /// No agent starts before this, because the account is at its usage limit.
-    pub usage_resets_at: Option<Timestamp>,
+    /// The agents that are at a usage limit, and until when.
+    pub usage_limits: BTreeMap<String, Timestamp>,
     pub cards: BTreeMap<u32, Card>,
     pub cards_opened: u32,
-    pub spent: Usage,
-    pub agent_steps: u32,
-    pub step_allowance: u32,
+    pub spending: spending::Spending,
+    pub delivery: delivery::Delivery,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
 }
@@ -253,11 +268,20 @@ impl Goal {
 
     /// Waits that end by themselves.
     fn timers(&self) -> impl Iterator<Item = Timestamp> {
+        self.short_waits().chain(
+            self.usage_limits.iter().filter(|(agent, _)| self.uses(agent)).map(|(_, until)| *until),
+        )
+    }
+
+    /// The waits for which a goal keeps its slot.
+    fn short_waits(&self) -> impl Iterator<Item = Timestamp> {
+        let countdown =
+            |part: &Part| if let Prepared::Until(at) = part.prepared { Some(at) } else { None };
         self.holds
             .values()
             .filter_map(|hold| hold.until)
             .chain(self.lead.relaunch_at)
-            .chain(self.usage_resets_at)
+            .chain(self.unsettled().filter_map(countdown))
     }
 
     fn job_in(&self, lane: &Lane) -> Option<(JobId, &OpenJob)> {

@@ -6,11 +6,12 @@ use crate::domain::{
     ids::PartId,
     job::{Job, Lane, Task},
     news::{News, Topic},
-    part::Settlement,
+    part::{Approval, Prepared, Settlement},
     reply::Role,
-    settings::When,
+    settings::{Access, When},
     status::{Outcome, Tone},
     text,
+    usage::Billing,
 };
 use Tone::*;
 
@@ -61,11 +62,47 @@ impl Goal {
             Event::ModeSet(Mode::Stopped) => {
                 ("stopping", Attention, "Stopping, and saving the work".into())
             }
-            Event::UsageLimited(Some(at)) => (
+            Event::UsageLimited { agent, until: Some(at) } => (
                 "usage_limit",
                 Attention,
-                format!("Usage limit reached; going on at {}", at.strftime("%F %T UTC")),
+                format!("{agent} is at its usage limit until {}", text::time(*at)),
             ),
+            Event::Recast { from, to } => {
+                ("agent_switched", Attention, format!("{to} takes over from {from}"))
+            }
+            Event::OverageBegan => (
+                "overage",
+                Attention,
+                "The provider has begun to charge for overage, so the money cap applies".into(),
+            ),
+            Event::TermsSet(terms) => match (&terms.worker, &terms.paused) {
+                (_, Some(why)) => {
+                    ("round_paused", Attention, format!("Auto mode is paused: {why}"))
+                }
+                (Some(worker), _) => (
+                    "round_started",
+                    Plain,
+                    format!("Auto mode is on, with {} as the worker", worker.name),
+                ),
+                (None, _) => (
+                    "round_ended",
+                    Plain,
+                    "Auto mode is off, so new parts wait for your approval".into(),
+                ),
+            },
+            Event::Delivered { pushed: Some(pushed), draft, .. } => {
+                let who = pushed
+                    .account
+                    .as_ref()
+                    .map_or(format!("Pushed to {}", pushed.remote), |account| {
+                        format!("Pushed as {account}")
+                    });
+                let request = pushed
+                    .pull_request
+                    .as_ref()
+                    .map(|url| format!(": {url}{}", if *draft { " (draft)" } else { "" }));
+                ("delivered", Good, who + &request.unwrap_or_default())
+            }
             Event::Noted(words) => ("note", Plain, words.clone()),
             Event::UserSaid(words) => ("user_said", Plain, text::head(words, 2_000).into_owned()),
             Event::LeadReplied { message, .. } if !message.is_empty() => {
@@ -199,6 +236,16 @@ impl Goal {
     fn tell_of_part(&self, id: &PartId, event: &PartEvent) -> Option<Told> {
         let part = &self.plan[id];
         Some(match event {
+            PartEvent::ApprovalSet(Approval::Held(why)) => {
+                ("part_held", Attention, format!("held for you, as {why}"))
+            }
+            PartEvent::ApprovalSet(Approval::User) => ("part_approved", Plain, "approved".into()),
+            PartEvent::PreparedSet(Prepared::Until(at)) => {
+                ("countdown", Plain, format!("its prompt goes out at {}", text::time(*at)))
+            }
+            PartEvent::PreparedSet(Prepared::Held) => {
+                ("prompt_waits", Attention, "its prompt is prepared, and waits for you".into())
+            }
             PartEvent::Claimed(_) => {
                 ("part_claimed", Plain, "Lead says done · not verified".into())
             }
@@ -264,8 +311,22 @@ fn opening(charter: &Charter) -> String {
             }
             false => format!("base    {}{from}", charter.base.commit.short()),
         },
-        format!("agent   {worker}{others}"),
-        format!("access  {}", if charter.is_read_only() { "read-only" } else { "full" }),
+        format!(
+            "agent   {worker}{others}{}",
+            match charter.billing {
+                Billing::Subscription => "; billed by subscription",
+                Billing::Metered => "; billed by the token",
+                Billing::Unknown => "",
+            }
+        ),
+        format!(
+            "access  {}",
+            match settings.access {
+                _ if charter.is_read_only() => "read-only",
+                Access::Full => "full",
+                Access::Copy => "copy",
+            }
+        ),
         format!("checks  {checks}"),
     ];
     lines.extend(
@@ -281,6 +342,16 @@ fn opening(charter: &Charter) -> String {
         text::count(limits.steps_per_goal as usize, "agent step"),
         humantime::format_duration(limits.step_timeout)
     ));
+    let money =
+        limits.money_cap(charter.billing == Billing::Metered).map(|cap| format!("${cap:.2}"));
+    let caps: Vec<_> = money
+        .into_iter()
+        .chain(limits.max_time.map(|cap| humantime::format_duration(cap).to_string()))
+        .collect();
+    lines.extend(
+        (!caps.is_empty())
+            .then(|| format!("caps    {}, checked before each step", caps.join(" and "))),
+    );
     lines.extend(charter.warnings.iter().map(|warning| format!("note    {warning}")));
     lines.join("\n")
 }

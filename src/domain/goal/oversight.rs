@@ -38,8 +38,10 @@ impl Turn<'_> {
                 || matches!(job, Job::Baseline { .. }) && goal.lead.resting)
         };
         let running = self.wants_slot || goal.jobs.values().any(|open| moves_things(&open.job));
-        let waiting =
-            goal.timers().next().is_some() || !goal.cards.is_empty() || goal.lacks_secrets;
+        let waiting = goal.timers().next().is_some()
+            || !goal.cards.is_empty()
+            || goal.lacks_secrets
+            || goal.unsettled().any(|part| goal.awaited_ruling(part).is_some());
         let observed_at_end = goal.ending.summary.is_some() && !goal.jobs.is_empty();
         if running || waiting || observed_at_end || goal.mode != Mode::Active || goal.is_completed()
         {

@@ -7,7 +7,7 @@ use crate::domain::{
     ids::PartId,
     job::{Job, Lane, Task},
     news::{News, Topic},
-    part::{Failure, Gate, Part, Phase, Settlement, TRIES_IN_A_ROW},
+    part::{Approval, Failure, Gate, Part, Phase, Prepared, Settlement, TRIES_IN_A_ROW},
     settings::When,
     text,
 };
@@ -17,14 +17,20 @@ pub(super) enum Next {
     Run(Task),
     Refer(String),
     Fail(Failure),
+    /// The user has to look at these.
+    Show(Vec<crate::domain::design_review::Screenshot>),
     Passed,
 }
 
 impl Turn<'_> {
     pub fn advance_parts(&mut self) {
         let busy = |part: &Part| self.goal.job_in(&Lane::Part(part.spec.id.clone())).is_some();
-        let in_flight =
-            |part: &&Part| matches!(part.phase, Phase::Verifying | Phase::Queued) || busy(part);
+        let in_flight = |part: &&Part| {
+            matches!(part.phase, Phase::Verifying | Phase::Queued)
+                && self.goal.what_holds_result(part).is_none()
+                || matches!(part.prepared, Prepared::Until(_))
+                || busy(part)
+        };
         let taken = self.goal.unsettled().filter(in_flight).count();
         let mut room = self.goal.charter.settings.limits.parallel_parts.saturating_sub(taken);
         let mut idle: Vec<_> = self.goal.unsettled().filter(|part| !busy(part)).collect();
@@ -32,6 +38,7 @@ impl Turn<'_> {
         idle.sort_by_key(|part| !part.started);
         for id in idle.into_iter().map(|part| part.spec.id.clone()).collect::<Vec<_>>() {
             match self.goal.plan[&id].phase {
+                Phase::Open if self.goal.plan[&id].prepared.waits() => {}
                 Phase::Open => room -= usize::from(self.dispatch(&id, room > 0)),
                 Phase::Verifying => self.verify(&id),
                 Phase::Blocked if !self.goal.is_unheard_about(&id, Topic::Blocked) => {
@@ -54,22 +61,25 @@ impl Turn<'_> {
         if !has_room || goal.mode != Mode::Active || goal.what_holds(part).is_some() {
             return false;
         }
-        let auto_drive = &goal.charter.settings.auto_drive;
-        let diagnosis_due =
-            part.worst_streak().is_some_and(|(_, streak)| streak == 2) && !part.diagnosed;
-        let task = if part.lead_says_done {
-            Task::Adopt { on: goal.tip.clone() }
-        } else if diagnosis_due && auto_drive.qa_automation_enabled && auto_drive.agents_enabled {
-            Task::Diagnose
-        } else {
-            Task::Work { on: goal.tip.clone(), mail: part.mail.len() }
-        };
-        self.start(Job::Part(id.clone(), task))
+        if !self.clear(id) {
+            return self.goal.job_in(&Lane::Part(id.clone())).is_some();
+        }
+        self.take_next_step(id)
     }
 
     fn verify(&mut self, id: &PartId) {
         let part = &self.goal.plan[id];
+        if self.goal.what_holds_result(part).is_some() {
+            return;
+        }
         match self.goal.next_gate(part) {
+            Next::Show(screenshots) => {
+                let about = format!(
+                    "Part {id} ({}) changes a screen. Does it look right?",
+                    part.spec.title
+                );
+                self.open_card(Cause::DesignReview { part: id.clone(), screenshots }, about);
+            }
             // The checks are judged against the base, so they wait for it.
             Next::Run(Task::Check { .. }) if !self.goal.health.measured => {}
             Next::Run(task) => drop(self.start(Job::Part(id.clone(), task))),
@@ -157,7 +167,19 @@ impl Goal {
             return Some(Wait::Stage);
         }
         let asked = self.cards.values().any(|card| card.cause.holds_work_on(id));
-        (asked || self.base_trouble().is_some()).then_some(Wait::User)
+        if self.is_unheard_about(id, Topic::Revision) {
+            return Some(Wait::Lead);
+        }
+        (asked || self.base_trouble().is_some() || self.awaited_ruling(part).is_some())
+            .then_some(Wait::User)
+    }
+
+    /// Why the result of `part` goes no further.
+    pub(super) fn what_holds_result(&self, part: &Part) -> Option<Wait<'_>> {
+        let shown = |cause: &Cause| matches!(cause, Cause::DesignReview { part: shown, .. } if *shown == part.spec.id);
+        (matches!(part.approval, Approval::Held(_))
+            || self.cards.values().any(|card| shown(&card.cause)))
+        .then_some(Wait::User)
     }
 
     pub(super) fn out_of_tries(&self, part: &Part) -> Option<(Cause, String)> {
@@ -189,6 +211,16 @@ impl Goal {
 
     /// The gates in their order. Only `Passed` lets a result land.
     pub(super) fn next_gate(&self, part: &Part) -> Next {
+        let unseen = self.charter.settings.design_review && !part.candidate.design_accepted;
+        match (self.next_verdict(part), &part.candidate.trial) {
+            (Next::Passed, Some(trial)) if unseen && !trial.screenshots.is_empty() => {
+                Next::Show(trial.screenshots.clone())
+            }
+            (next, _) => next,
+        }
+    }
+
+    fn next_verdict(&self, part: &Part) -> Next {
         let (candidate, auto_drive) = (&part.candidate, &self.charter.settings.auto_drive);
         let mut rests_on_checks = false;
         if !part.spec.read_only {
@@ -215,7 +247,9 @@ impl Goal {
                 }
             }
         }
-        if part.spec.changes_screens && auto_drive.qa_automation_enabled {
+        let on_screen = part.spec.changes_screens
+            || candidate.offer.as_ref().is_some_and(|offer| offer.changes_screens);
+        if on_screen && auto_drive.qa_automation_enabled {
             let Some(trial) = &candidate.trial else { return Next::Run(Task::Test) };
             if let Some(failure) = gates::judge_review(part, trial, Gate::Tester) {
                 return Next::Fail(failure);
@@ -286,5 +320,6 @@ impl Goal {
 pub(super) enum Wait<'a> {
     Part(&'a PartId),
     Stage,
+    Lead,
     User,
 }

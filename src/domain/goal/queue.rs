@@ -57,7 +57,8 @@ impl Turn<'_> {
             self.start(Job::Part(id.clone(), Task::Check { onto: onto.clone() }));
             return Some(commit);
         }
-        let passed = matches!(self.goal.next_gate(part), Next::Passed);
+        let passed = matches!(self.goal.next_gate(part), Next::Passed)
+            && self.goal.what_holds_result(part).is_none();
         match (is_first && running.is_none(), passed) {
             (true, true) => {
                 self.settle(id, Settlement::Accepted((commit != *onto).then(|| commit.clone())))

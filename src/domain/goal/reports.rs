@@ -7,32 +7,54 @@ use crate::domain::{
     ids::PartId,
     job::{Job, JobId, Output, Report, Residue, Setback, SetbackKind, Task},
     news::{News, Topic},
-    part::{Checked, FREE_BLOCKS, Failure, Gate, Offer, Phase, Placed, Review},
+    part::{Approval, Checked, FREE_BLOCKS, Failure, Gate, Offer, Phase, Placed, Review},
     reply::{Role, Verdict},
     restart, text,
 };
-use jiff::SignedDuration;
 
-/// Waits for a usage limit that names no reset, or one that is past.
-const UNKNOWN_RESET: SignedDuration = SignedDuration::from_mins(15);
+const COLD_CONTEXT: u64 = 50_000;
 const LONGEST_REPORT: usize = 200_000;
 
 impl Turn<'_> {
-    pub fn finish_job(&mut self, id: JobId, Report { residue, result }: Report) {
+    pub fn finish_job(&mut self, id: JobId, Report { mut residue, result }: Report) {
         let Some(OpenJob { job, interrupt }) = self.goal.jobs.get(&id).cloned() else { return };
         let result = result.and_then(|output| self.unless_unrunnable(&job, output));
         self.emit(Event::JobEnded { id, spent: residue.spent, answered: result.is_ok() });
-        self.keep(&job, residue);
+        let (limited, screenshots) =
+            (residue.limited.take(), std::mem::take(&mut residue.screenshots));
+        self.keep(&job, residue, limited.is_some());
+        if let (
+            Some((agent, spares)),
+            Some(role),
+            Err(Setback { kind: SetbackKind::UsageLimit(resets_at), .. }),
+        ) = (limited, job.role(), &result)
+        {
+            return self.meet_usage_limit(role, agent, *resets_at, spares);
+        }
         let outdated = interrupt == Some(Interrupt::Obsolete)
             || job.part().is_some_and(|part| self.goal.plan[part].is_settled());
         match result {
             _ if outdated => {}
+            Ok(Output::Judged(verdict)) if let Job::Part(part, Task::Test) = &job => {
+                let trial =
+                    Review { screenshots, ..self.review_of(part, Role::Tester, verdict, false) };
+                self.emit_for(part, PartEvent::Tried(trial));
+            }
             Ok(output) => self.take_output(job, output),
             Err(setback) => self.suffer(job, setback),
         }
     }
 
-    fn keep(&mut self, job: &Job, Residue { saved, conversation, denials, .. }: Residue) {
+    fn keep(&mut self, job: &Job, residue: Residue, at_limit: bool) {
+        let Residue { saved, conversation, denials, overage, rules, .. } = residue;
+        // After a usage limit the provider's cache is cold, and a short brief costs less than a long conversation.
+        let conversation = conversation.map(|kept| {
+            if at_limit && kept.context_tokens > COLD_CONTEXT { Default::default() } else { kept }
+        });
+        if overage && !self.goal.spending.metered {
+            self.emit(Event::OverageBegan);
+        }
+        rules.into_iter().for_each(|rules| self.notice_rules(*rules));
         if !denials.is_empty() {
             self.emit(Event::Noted(format!(
                 "The app denied an agent: {}",
@@ -44,6 +66,8 @@ impl Turn<'_> {
             Job::Part(part, Task::Work { .. } | Task::Adopt { .. })
                 if saved.is_some() || conversation.is_some() =>
             {
+                let conversation = conversation
+                    .filter(|_| self.goal.continues_conversation(&self.goal.plan[part]));
                 self.emit_for(part, PartEvent::Kept { saved, conversation });
             }
             _ => {}
@@ -97,6 +121,9 @@ impl Turn<'_> {
             (Job::Publish { commit }, Output::Published(branch_left)) => {
                 self.emit(Event::Published { commit, branch_left })
             }
+            (Job::Deliver { commit, draft }, Output::Delivered(pushed)) => {
+                self.record_delivery(commit, draft, Some(pushed))
+            }
             (job, output) => self.take_ending_output(job, output),
         }
     }
@@ -108,6 +135,24 @@ impl Turn<'_> {
         let part = &self.goal.plan[id];
         let event = match (task, output) {
             (_, Output::Offered(offer)) => return self.take_offer(id, offer),
+            (_, Output::Cleared(true)) if part.approval == Approval::Proposed => {
+                PartEvent::ApprovalSet(Approval::Automatic)
+            }
+            (_, Output::Cleared(_)) => return,
+            (_, Output::Stepped(reports)) => PartEvent::Stepped(
+                reports
+                    .iter()
+                    .map(|report| text::head(report, LONGEST_REPORT).into_owned())
+                    .collect(),
+            ),
+            (_, Output::CommandFailed(failure)) => PartEvent::Failed(failure),
+            (_, Output::Asked { question, options }) => {
+                return self.open_card(
+                    Cause::StepQuestion { part: id.clone(), options },
+                    format!("Part {id} asks: {}", text::head(&question, 4_000)),
+                );
+            }
+            (_, Output::NeedsPath { path, why }) => return self.ask_for_path(id, path, why),
             (_, Output::Blocked(why)) => {
                 return self.take_block(id, text::head(&why, 4_000).into_owned());
             }
@@ -139,9 +184,6 @@ impl Turn<'_> {
             (Task::Commit { onto }, Output::Committed(commit)) => {
                 PartEvent::Placed(Placed { onto, commit: Ok(commit) })
             }
-            (Task::Test, Output::Judged(verdict)) => {
-                PartEvent::Tried(self.review_of(id, Role::Tester, verdict, false))
-            }
             (Task::Review { whole_goal }, Output::Judged(verdict)) => {
                 PartEvent::Reviewed(self.review_of(id, Role::Reviewer, verdict, whole_goal))
             }
@@ -161,13 +203,16 @@ impl Turn<'_> {
                 .map(|changes| changes.paths)
                 .unwrap_or_default(),
             whole_goal,
+            screenshots: Vec::new(),
         }
     }
 
     fn take_offer(&mut self, id: &PartId, mut offer: Offer) {
         let part = &self.goal.plan[id];
+        let earlier = || part.reports.last().filter(|_| part.spec.read_only).cloned();
         offer.report = offer
             .report
+            .or_else(earlier)
             .filter(|report| !report.trim().is_empty())
             .map(|text| text::head(&text, LONGEST_REPORT).into_owned());
         let lack = match part.spec.read_only {
@@ -203,7 +248,7 @@ impl Turn<'_> {
         }
     }
 
-    fn take_block(&mut self, id: &PartId, why: String) {
+    pub fn take_block(&mut self, id: &PartId, why: String) {
         if self.goal.plan[id].blocks >= FREE_BLOCKS {
             let summary = format!("the worker gave up: {}", text::line(&why, 300));
             let detail = format!("You gave up again, which cost a try: {why}");
@@ -235,14 +280,13 @@ impl Turn<'_> {
                 self.pause(message.clone());
                 self.emit(Event::SetBack { lane: job.lane(), kind, why: message, until: None });
             }
-            (UsageLimit(resets_at), _) => {
-                let until = resets_at
-                    .filter(|resets_at| *resets_at > self.now)
-                    .unwrap_or(self.now + UNKNOWN_RESET);
-                self.emit(Event::UsageLimited(Some(
-                    until.max(self.goal.usage_resets_at.unwrap_or(until)),
+            (_, Job::Deliver { commit, draft: true }) => {
+                self.emit(Event::Noted(format!(
+                    "The verified parts could not be delivered as a draft: {message}"
                 )));
+                self.record_delivery(commit.clone(), true, None);
             }
+            (Lasting, Job::Deliver { .. } | Job::Publish { .. }) => self.hold(&job, kind, message),
             // Advice is not worth waiting for.
             (_, Job::Observe { .. }) => self
                 .emit(Event::Noted(format!("{who} gave no answer: {}", text::line(&message, 200)))),

@@ -22,6 +22,8 @@ pub enum Input {
     Finished(JobId, Box<Report>),
     /// Whether the withheld variables are out of reach.
     SecretsMissing(bool),
+    Terms(crate::domain::round::Terms),
+    Watched(bool),
     Steer(Steer),
 }
 
@@ -36,6 +38,8 @@ pub enum Steer {
     Land(StoredEnvironment),
     Answer { card: u32, answer: String, words: Option<String> },
     Dismiss(u32),
+    Remarks { card: u32, remarks: Vec<crate::domain::design_review::Remark> },
+    Rule(Option<PartId>, super::Ruling),
 }
 
 pub(super) struct Turn<'a> {
@@ -79,7 +83,11 @@ impl Turn<'_> {
             }
             Input::Finished(id, report) => self.finish_job(id, *report),
             Input::Steer(steer) => self.steer(steer)?,
-            Input::Tick | Input::Admitted | Input::SecretsMissing(_) => {}
+            Input::Terms(terms) => self.take_terms(terms),
+            Input::Watched(watched) if watched != self.goal.watched => {
+                self.emit(Event::WatchedSet(watched))
+            }
+            Input::Tick | Input::Watched(_) | Input::Admitted | Input::SecretsMissing(_) => {}
         }
         Ok(())
     }
@@ -119,7 +127,16 @@ impl Turn<'_> {
             }
             Steer::Pause => self.pause("paused by you".into()),
             Steer::Stop => self.stop(),
-            Steer::Resume(environment) => self.resume(environment),
+            Steer::Resume(environment) => {
+                let was_active = self.goal.mode == Mode::Active && !self.goal.lacks_secrets;
+                self.resume(environment);
+                if was_active {
+                    // With nothing else to resume, it sends whatever prompts are waiting.
+                    _ = self.rule(None, super::Ruling::Proceed);
+                }
+            }
+            Steer::Rule(part, ruling) => self.rule(part, ruling)?,
+            Steer::Remarks { card, remarks } => self.send_remarks(card, &remarks)?,
             Steer::Land(environment) => self.ask_landing(environment)?,
             Steer::Answer { card, answer, words } => self.answer(card, &answer, words)?,
             Steer::Dismiss(card) => self.dismiss(card)?,
@@ -159,7 +176,9 @@ impl Turn<'_> {
             self.emit(Event::ModeSet(Mode::Stopped));
         }
         // Moving a ref takes a moment, and is better finished than left unknown.
-        let stoppable = |job: &Job| !matches!(job, Job::Publish { .. } | Job::Advance { .. });
+        let stoppable = |job: &Job| {
+            !matches!(job, Job::Publish { .. } | Job::Advance { .. } | Job::Deliver { .. })
+        };
         let running = self
             .goal
             .jobs
@@ -192,6 +211,8 @@ impl Turn<'_> {
             self.wants_slot = false;
             self.expire_timers();
             self.close_spent_cards();
+            self.end_countdowns();
+            self.hold_risky_parts();
             self.measure();
             self.advance_queue();
             self.advance_stages();
@@ -203,6 +224,9 @@ impl Turn<'_> {
             self.end();
             if self.entries.len() == before {
                 self.notice_stall();
+            }
+            if self.entries.len() == before {
+                self.deliver_draft();
             }
             if self.entries.len() == before {
                 break;
@@ -229,7 +253,9 @@ impl Turn<'_> {
             .iter()
             .filter(|(_, card)| due(card.next_reminder()))
             .map(|(n, _)| Event::CardRepeated(*n));
-        let usage = due(self.goal.usage_resets_at).then_some(Event::UsageLimited(None));
+        let reset = self.goal.usage_limits.iter().filter(|(_, until)| **until <= now);
+        let usage =
+            reset.map(|(agent, _)| Event::UsageLimited { agent: agent.clone(), until: None });
         for event in holds.chain(cards).chain(usage).collect::<Vec<_>>() {
             self.emit(event);
         }
@@ -241,9 +267,7 @@ impl Turn<'_> {
     /// A goal with nothing running that waits for the user or a usage reset gives up its slot.
     fn settle_admission(&mut self) {
         let goal = &*self.goal;
-        let soon = goal.mode == Mode::Active
-            && (goal.lead.relaunch_at.is_some()
-                || goal.holds.values().any(|hold| hold.until.is_some()));
+        let soon = goal.mode == Mode::Active && goal.short_waits().next().is_some();
         let busy = !goal.lacks_secrets && !goal.is_completed() && (soon || !goal.jobs.is_empty());
         match goal.admission {
             Admission::Idle if self.wants_slot => {
@@ -264,7 +288,7 @@ impl Turn<'_> {
         let by_card = |cause: &Cause| match cause {
             Cause::Stuck { lane: stuck } => *stuck == lane,
             Cause::Broken => !is_publish,
-            Cause::StepsSpent => job.role().is_some(),
+            Cause::Spent(_) => job.role().is_some(),
             _ => false,
         };
         let held = goal.lacks_secrets
@@ -272,17 +296,13 @@ impl Turn<'_> {
             || goal.mode != Mode::Active && goal.holds.contains_key(&lane)
             || goal.job_in(&lane).is_some() && lane != Lane::Helpers
             || goal.holds.get(&lane).is_some_and(|hold| hold.until.is_some())
-            || goal.usage_resets_at.is_some() && job.role().is_some()
+            || goal.is_limited(&job)
             || goal.cards.values().any(|card| by_card(&card.cause));
         if held {
             return false;
         }
-        if job.role().is_some() && goal.agent_steps >= goal.step_allowance {
-            let about = format!(
-                "The goal has taken {} agent steps, its cap (`limits.steps_per_goal`). Allow {} more?",
-                goal.agent_steps, goal.charter.settings.limits.steps_per_goal
-            );
-            self.open_card(Cause::StepsSpent, about);
+        if let Some((budget, about)) = job.role().and_then(|_| goal.spent_budget()) {
+            self.open_card(Cause::Spent(budget), about);
             return false;
         }
         if goal.admission != Admission::Admitted && !is_publish {
@@ -307,6 +327,15 @@ impl Turn<'_> {
             || self.goal.cards.values().all(|card| card.cause != cause)
         {
             self.emit(Event::CardOpened { number: self.goal.cards_opened + 1, cause, about });
+        }
+    }
+
+    /// Closes the cards whose cause has gone.
+    pub fn close_cards(&mut self, gone: impl Fn(&Cause) -> bool) {
+        let numbers =
+            self.goal.cards.iter().filter(|(_, card)| gone(&card.cause)).map(|(number, _)| *number);
+        for number in numbers.collect::<Vec<_>>() {
+            self.emit(Event::CardClosed { number, answer: None });
         }
     }
 

@@ -3,9 +3,10 @@
 use super::{Admission, Goal, Mode, parts::Wait};
 use crate::domain::{
     job::{Job, Lane, Task},
-    part::{Part, Phase, Settlement},
+    part::{Approval, Part, Phase, Prepared, Settlement},
     status::{CardView, GoalState, Outcome, PartState, PartStatus, Status},
     text,
+    usage::Billing,
 };
 
 impl Goal {
@@ -39,8 +40,22 @@ impl Goal {
             cards: self.card_views(),
             summary: self.summary(),
             notes: self.notes(),
-            usage: self.spent,
-            agent_steps: self.agent_steps,
+            usage: self.spending.usage,
+            folder_key: self.charter.folder.key.clone(),
+            auto: None,
+            proposals: self
+                .unsettled()
+                .filter(|part| part.prepared.waits() || self.awaited_ruling(part).is_some())
+                .count(),
+            access: self.charter.settings.access,
+            billing: if self.spending.metered { Billing::Metered } else { self.charter.billing },
+            pushed_as: self.delivery.pushed.as_ref().and_then(|pushed| pushed.account.clone()),
+            pull_request: self
+                .delivery
+                .pushed
+                .as_ref()
+                .and_then(|pushed| pushed.pull_request.clone()),
+            agent_steps: self.spending.agent_steps,
             started_at: self.started_at,
             updated_at: self.updated_at,
         }
@@ -68,7 +83,7 @@ impl Goal {
 
     fn waiting_for(&self, state: GoalState) -> Option<String> {
         let id = &self.charter.id;
-        let time = |at: jiff::Timestamp| at.strftime("%F %T UTC");
+        let time = text::time;
         Some(match (state, &self.mode) {
             (GoalState::Completed, _) => return None,
             (GoalState::Running, Mode::Stopped) => {
@@ -84,12 +99,18 @@ impl Goal {
                 )
             }
             (GoalState::Queued, _) => "one of the folder's slots".into(),
-            (GoalState::NeedsYou, _) => {
-                format!("your answer: {}", text::line(&self.cards.values().next()?.about, 200))
+            (GoalState::NeedsYou, _) if let Some(card) = self.cards.values().next() => {
+                format!("your answer: {}", text::line(&card.about, 200))
             }
+            (GoalState::NeedsYou, _) => self.unsettled().find_map(|part| {
+                Some(format!("you: part {}: {}", part.spec.id, self.awaited_ruling(part)?))
+            })?,
             _ if !self.jobs.is_empty() => return None,
-            _ if let Some(at) = self.usage_resets_at => {
+            _ if let Some(at) = self.awaited_reset() => {
                 format!("the usage limit to reset at {}", time(at))
+            }
+            _ if self.unsettled().any(|part| matches!(part.prepared, Prepared::Until(_))) => {
+                "the countdown".into()
             }
             _ if let Some(at) = self.lead.relaunch_at => {
                 format!("the Lead's relaunch at {}", time(at))
@@ -143,18 +164,30 @@ impl Goal {
         notes
     }
 
-    fn part_status(&self, part: &Part) -> PartStatus {
-        let job = self.job_in(&Lane::Part(part.spec.id.clone())).map(|(_, open)| &open.job);
-        let state = match (&part.phase, job) {
+    fn job_of(&self, part: &Part) -> Option<&Job> {
+        self.job_in(&Lane::Part(part.spec.id.clone())).map(|(_, open)| &open.job)
+    }
+
+    pub(super) fn part_state(&self, part: &Part) -> PartState {
+        let job = self.job_of(part);
+        match (&part.phase, job) {
             (Phase::Settled(Settlement::Excluded(_)), _) => PartState::Excluded,
             (Phase::Settled(_), _) if part.is_verified() => PartState::Completed,
             (Phase::Settled(_), _) => PartState::AcceptedWithGap,
+            _ if matches!(part.approval, Approval::Held(_)) => PartState::Held,
             (_, Some(Job::Part(_, Task::Work { .. }))) => PartState::Running,
             (Phase::Verifying | Phase::Referred | Phase::Queued, _) => PartState::ReadyToVerify,
             _ if part.lead_says_done => PartState::ReadyToVerify,
+            _ if part.approval == Approval::Proposed && self.awaited_ruling(part).is_some() => {
+                PartState::Proposed
+            }
             _ if part.failures.is_empty() => PartState::Waiting,
             _ => PartState::NeedsRepair,
-        };
+        }
+    }
+
+    fn part_status(&self, part: &Part) -> PartStatus {
+        let (job, state) = (self.job_of(part), self.part_state(part));
         PartStatus {
             id: part.spec.id.clone(),
             title: part.spec.title.clone(),
@@ -162,6 +195,7 @@ impl Goal {
             lead_says_done: part.lead_says_done,
             commit: part.commit().map(|revision| revision.commit.clone()),
             stage: part.spec.stage(),
+            agent: self.charter.agent_name_of(part.spec.role.as_deref().unwrap_or("worker")).into(),
             after: part.spec.after.clone(),
             tries: part.failures.len() as u32
                 + u32::from(part.started && (part.phase != Phase::Open || job.is_some())),
@@ -183,11 +217,15 @@ impl Goal {
             }
             _ if part.lead_says_done => "Lead says done · not verified".into(),
             (_, Some(job)) => job.activity().into(),
+            _ if let Some(why) = self.awaited_ruling(part) => why,
+            _ if part.prepared.waits() => "about to start".into(),
+            _ if self.what_holds_result(part).is_some() => "waits for you".into(),
             (Phase::Blocked | Phase::Referred, _) => "waits for the Lead".into(),
             (Phase::Queued, _) => "waits its turn to land".into(),
             _ => match self.what_holds(part) {
                 Some(Wait::Part(earlier)) => format!("waits for {earlier}"),
                 Some(Wait::Stage) => format!("waits for stage {}", part.spec.stage()),
+                Some(Wait::Lead) => "waits for the Lead".into(),
                 Some(Wait::User) => "waits for you".into(),
                 None => part.failures.last().filter(|_| part.phase == Phase::Open)?.summary.clone(),
             },

@@ -30,6 +30,23 @@ impl Settings {
         self.check_caps()?;
         self.check_checks()?;
         check_globs(&["deny", "paths"], &self.deny.paths)?;
+        check_globs(&["hold", "paths"], &self.hold.paths)?;
+        check_globs(&["screens"], &self.screens)?;
+        if let Some(cost) = self.limits.max_cost.filter(|cost| !(cost.is_finite() && *cost > 0.0)) {
+            return Err(Flaw::new(
+                &["limits", "max_cost"],
+                format!("`max_cost` cannot be {cost}"),
+                "Give dollars above zero.",
+            ));
+        }
+        if let Some((name, _)) = self
+            .connections
+            .iter()
+            .find(|(_, server)| server.command.is_empty() == server.url.is_none())
+        {
+            let reason = format!("the connection `{name}` needs either a `command` or a `url`");
+            return Err(Flaw::new(&["connections", name], reason, "Give it exactly one of them."));
+        }
         match self.deny.commands.iter().position(|command| command.trim().is_empty()) {
             Some(index) => Err(Flaw::new(
                 &["deny", "commands", &index.to_string()],
@@ -59,6 +76,9 @@ impl Settings {
             if !is_apps_own {
                 self.check_agent(name, &["agents", name, "command"], &needs_command)?;
             }
+        }
+        for (index, name) in self.fallback.iter().enumerate() {
+            self.check_agent(name, &["fallback", &index.to_string()], &needs_command)?;
         }
         if let Some(name) = &self.agent {
             self.check_agent(name, &["agent"], &needs_command)?;
@@ -107,6 +127,7 @@ impl Settings {
         let instant = Duration::from_millis(1);
         for (key, time, least) in [
             ("step_timeout", limits.step_timeout, instant),
+            ("max_time", limits.max_time.unwrap_or(instant), instant),
             ("step_silence", limits.step_silence, instant),
             ("lead_restart_delay", limits.lead_restart_delay, Duration::ZERO),
         ] {

@@ -2,12 +2,14 @@
 
 use leadhand::domain::{
     evidence::CheckEvidence,
-    goal::{Admission, Entry, Event, Goal, Input, Mode, PartEvent, Steer},
+    goal::{Admission, Entry, Event, Goal, Input, Mode, PartEvent, Ruling, Steer},
     ids::{Oid, PartId, Revision},
     job::{Job, JobId, Lane, Task},
     news::Topic,
-    part::{Part, Saved, Settlement},
+    part::{Approval, Part, Saved, Settlement},
+    plan::Risk,
     reply::Verdict,
+    round::AutoStatus,
     settings::Deliver,
     status::{GoalState, Outcome},
 };
@@ -24,6 +26,9 @@ pub struct Ledger {
     last_job: JobId,
     settled: HashSet<PartId>,
     landing_asked: bool,
+    /// The parts that a round has let start, and those that the user has.
+    dispatched: HashSet<PartId>,
+    approved: HashSet<PartId>,
     just_saved: Option<(PartId, Saved)>,
 }
 
@@ -41,6 +46,14 @@ impl Ledger {
                 (result_of(part), part.spec.requirements.len(), verdict.clone()),
             );
         }
+    }
+
+    pub fn note_dispatch(&mut self, part: &PartId, allowed: bool, round: &AutoStatus) {
+        assert!(
+            round.limits.max_tasks.is_none_or(|most| round.tasks <= most),
+            "a round passed its limit"
+        );
+        self.dispatched.extend(allowed.then(|| part.clone()));
     }
 
     pub fn note_commit(&mut self, commit: &Revision, parent: &Revision) {
@@ -63,6 +76,9 @@ impl Ledger {
                     (charter.base.clone(), charter.settings.deliver == Deliver::Merge)
             }
             Input::Steer(Steer::Land(_)) => self.landing_asked = true,
+            Input::Steer(Steer::Rule(part, Ruling::Approve | Ruling::Proceed)) => {
+                self.approved.extend(part.clone())
+            }
             Input::Finished(job, report) => {
                 self.just_saved =
                     goal.jobs[job].job.part().cloned().zip(report.residue.saved.clone())
@@ -80,6 +96,13 @@ impl Ledger {
                     if let Settlement::Accepted(commit) = settlement {
                         self.check_acceptance(goal, &goal.plan[id], commit.as_ref());
                     }
+                }
+                Event::Part(id, PartEvent::ApprovalSet(Approval::Automatic)) => {
+                    let is_free = !goal.manual && goal.charter.terms.worker.is_none();
+                    assert!(
+                        is_free || self.dispatched.contains(id),
+                        "{id} was approved by neither the user nor a round"
+                    );
                 }
                 Event::CaughtUp(Some(moved)) => self.tip = moved.tip.clone(),
                 Event::Completed(outcome) => check_end(goal, *outcome),
@@ -106,7 +129,11 @@ impl Ledger {
             .filter(|open| matches!(open.job, Job::Part(_, Task::Work { .. })))
             .count();
         assert!(workers <= goal.charter.settings.limits.parallel_parts, "too many workers");
-        assert!(goal.agent_steps <= goal.step_allowance, "the cap on steps was passed");
+        let steps = goal.spending.agent_steps - goal.spending.granted_at.0;
+        assert!(
+            steps <= goal.charter.settings.limits.steps_per_goal,
+            "the cap on steps was passed"
+        );
         assert!(
             goal.cards.values().all(|card| card.reminders <= 3),
             "a card was repeated too often"
@@ -135,6 +162,10 @@ impl Ledger {
                     "work started while the goal was paused or stopped"
                 );
                 assert!(!self.settled.contains(id), "{id} was dispatched after it had settled");
+                assert!(
+                    goal.plan[id].spec.risk != Risk::High || self.approved.contains(id),
+                    "{id} is risky, and started unasked"
+                );
                 assert!(
                     goal.plan[id].spec.after.iter().all(|earlier| self.settled.contains(earlier)),
                     "{id} started too early"

@@ -50,6 +50,8 @@ fn part(world: &mut World, earlier: &[String]) -> Value {
         "checks": Vec::from_iter(world.chance(30).then(|| world.name("check"))),
         "fixes": Vec::from_iter((!read_only && world.chance(20)).then_some(OLD_TEST)),
         "read_only": read_only,
+        "risk": if world.chance(10) { "high" } else { "low" },
+        "workflow": world.chance(15).then(|| json!([{}, {"run": "make", "with_previous": true}, {"checkpoint": "Go on?"}])),
         "changes_screens": world.chance(10),
     })
 }

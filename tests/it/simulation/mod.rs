@@ -10,7 +10,7 @@ mod world;
 use invariants::Ledger;
 use jiff::{SignedDuration, Timestamp};
 use leadhand::domain::{
-    goal::{Admission, Entry, Goal, Input, Mode, Steer},
+    goal::{Admission, Entry, Goal, Input, Mode, Ruling, Steer},
     status::GoalState,
 };
 use std::{panic, thread};
@@ -96,9 +96,10 @@ impl Simulation {
             (_, GoalState::Paused | GoalState::Stopped) => {
                 Input::Steer(Steer::Resume(Default::default()))
             }
-            (_, GoalState::NeedsYou) => {
-                self.answer().expect("a goal that needs the user has a card")
-            }
+            (_, GoalState::NeedsYou) => self
+                .answer()
+                .or_else(|| self.rule())
+                .expect("a goal that needs the user asks for something"),
             _ => {
                 self.now =
                     self.now.max(goal.deadline().expect("a goal that runs nothing has a deadline"));
@@ -109,7 +110,7 @@ impl Simulation {
     }
 
     fn disturb(&mut self) {
-        let input = match self.world.random.u32(0..12) {
+        let input = match self.world.random.u32(0..17) {
             0 => Input::Steer(Steer::Pause),
             1 => Input::Steer(Steer::Stop),
             2 => Input::Steer(Steer::Resume(Default::default())),
@@ -123,6 +124,9 @@ impl Simulation {
                 self.now += SignedDuration::from_hours(8);
                 Input::Tick
             }
+            10 => Input::Watched(self.world.random.bool()),
+            11 | 12 => return self.world.change_round(),
+            13 | 14 => self.rule().unwrap_or(Input::Tick),
             _ => self.answer().unwrap_or(Input::Tick),
         };
         self.give(input);
@@ -131,9 +135,10 @@ impl Simulation {
     fn answer(&mut self) -> Option<Input> {
         let (number, card) = self.world.random.choice(&self.goal.cards)?;
         let answers = card.view(&self.goal.charter.id, *number).answers;
-        let helpful = answers
-            .iter()
-            .find(|answer| ["retry", "accept_known", "keep", "repair"].contains(&&*answer.key));
+        let helpful = answers.iter().find(|answer| {
+            ["retry", "accept_known", "keep", "repair", "continue", "accept"]
+                .contains(&&*answer.key)
+        });
         let answer = if self.world.stormy {
             self.world.random.choice(&answers)
         } else {
@@ -144,6 +149,20 @@ impl Simulation {
             answer: answer?.key.clone(),
             words: Some("Please".into()),
         }))
+    }
+
+    fn rule(&mut self) -> Option<Input> {
+        let part = self.world.random.choice(self.goal.proposals())?.part;
+        let rulings = [
+            Ruling::Approve,
+            Ruling::Reject,
+            Ruling::Revise("Smaller".into()),
+            Ruling::Proceed,
+            Ruling::Hold,
+        ];
+        let ruling =
+            if self.world.stormy { self.world.random.choice(rulings)? } else { Ruling::Approve };
+        Some(Input::Steer(Steer::Rule(Some(part), ruling)))
     }
 
     /// All that is left is the journal, as the store keeps it.
@@ -157,7 +176,17 @@ impl Simulation {
         self.goal = recovered;
     }
 
+    /// Like the goal's actor, it takes in the folder's terms before anything else.
     fn give(&mut self, input: Input) {
+        let terms = self.world.auto.terms();
+        if !self.journal.is_empty() && !self.goal.is_completed() && terms != self.goal.charter.terms
+        {
+            self.handle(Input::Terms(terms));
+        }
+        self.handle(input);
+    }
+
+    fn handle(&mut self, input: Input) {
         let was_active = self.goal.mode == Mode::Active;
         let before = matches!(input, Input::Steer(_)).then(|| self.goal.clone());
         self.ledger.note_input(&self.goal, &input);

@@ -3,15 +3,17 @@
 use super::{invariants::Ledger, lead};
 use jiff::{SignedDuration, Timestamp};
 use leadhand::domain::{
+    design_review::Screenshot,
     evidence::{CheckEvidence, Evidence, TestChanges, TestCounts},
     folder::Folder,
-    goal::{Charter, Goal, OpenJob},
+    goal::{Charter, Goal, OpenJob, Pushed},
     ids::{Oid, Revision},
     job::{Arrival, Integration, Job, Output, Report, Residue, Setback, SetbackKind, Task},
     order::{Merging, Order},
     part::{Offer, Part, Saved},
     reply::{Finding, Observation, Role, Verdict},
-    settings::{Check, Deliver, Settings, When},
+    round::{AutoMode, Change, LimitChanges, Worker},
+    settings::{Check, ContinueMode, Deliver, Settings, When},
 };
 use std::collections::BTreeSet;
 
@@ -21,6 +23,7 @@ pub const OLD_TEST: &str = "old_test";
 pub struct World {
     pub random: fastrand::Rng,
     pub stormy: bool,
+    pub auto: AutoMode,
     red_base: bool,
     target: Revision,
     names: u32,
@@ -30,7 +33,14 @@ impl World {
     pub fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let target = Revision { commit: "base".into(), tree: "base".into() };
-        Self { red_base: random.u32(0..3) == 0, random, stormy: true, target, names: 0 }
+        Self {
+            red_base: random.u32(0..3) == 0,
+            random,
+            stormy: true,
+            auto: AutoMode::default(),
+            target,
+            names: 0,
+        }
     }
 
     pub fn chance(&mut self, percent: u32) -> bool {
@@ -51,11 +61,13 @@ impl World {
         settings
             .checks
             .extend(self.chance(20).then(|| Check { when: When::Stage, ..Check::of("slow") }));
-        settings.deliver = if self.chance(30) { Deliver::Merge } else { Deliver::Branch };
+        settings.deliver = [Deliver::Merge, Deliver::Pr, Deliver::Branch][self.random.usize(0..3)];
         settings.limits.parallel_parts = self.random.usize(1..5);
         settings.limits.steps_per_goal = if self.chance(15) { 8 } else { 200 };
         settings.auto_drive.review_enabled = self.chance(85);
         settings.auto_drive.coordinator_routing = self.chance(70);
+        settings.auto_drive.continue_mode =
+            if self.chance(10) { ContinueMode::Manual } else { ContinueMode::TenSeconds };
         settings.auto_drive_observer_cadence = self.random.u32(0..6);
         let folder = Folder { git_dir: Some(".git".into()), ..Folder::default() };
         Charter {
@@ -64,7 +76,28 @@ impl World {
             base: self.target.clone(),
             target: Some("main".into()),
             settings,
+            manual: self.chance(15),
+            cast: Role::ALL.map(|role| (role, "one".to_owned())).into(),
             ..Charter::default()
+        }
+    }
+
+    /// Does what the user can to the folder's auto mode. Most of it is refused most of the time.
+    pub fn change_round(&mut self) {
+        let limits = LimitChanges {
+            max_tasks: Change::To(self.random.u32(1..4)),
+            ..LimitChanges::default()
+        };
+        let (worker, can, now) = (
+            Worker { name: "locked".into(), agent: Default::default() },
+            Default::default(),
+            Default::default(),
+        );
+        match self.random.u32(0..5) {
+            0 => self.auto.disable(),
+            1 => _ = self.auto.set(limits),
+            2 => _ = self.auto.resume(can, limits, &now),
+            _ => _ = self.auto.enable(worker, can, limits, &now),
         }
     }
 
@@ -93,6 +126,19 @@ impl World {
             _ if self.trouble(10) => Err(self.setback(open.job.role(), now)),
             _ => Ok(self.output(goal, &open.job, order, ledger)),
         };
+        if let (Err(Setback { kind: SetbackKind::UsageLimit(_), .. }), Some(role)) =
+            (&result, open.job.role())
+        {
+            residue.limited =
+                Some((goal.charter.agent_name(role).into(), vec![self.name("spare")]));
+        }
+        if self.chance(50) {
+            residue.screenshots.push(Screenshot {
+                step: "step".into(),
+                name: "a.png".into(),
+                path: "a.png".into(),
+            });
+        }
         Report { residue, result }
     }
 
@@ -152,6 +198,17 @@ impl World {
             }
             (Job::Observe { .. }, _) => {
                 Output::Observed(Observation { on_track: !self.trouble(50), advice: "Hm".into() })
+            }
+            (Job::Part(part, Task::Clear), _) => {
+                let allowed = self.auto.dispatch(&goal.charter.id, part);
+                ledger.note_dispatch(part, allowed, &self.auto.status());
+                Output::Cleared(allowed)
+            }
+            (Job::Part(_, Task::Work { .. }), _) if self.trouble(3) => {
+                Output::Asked { question: "Which?".into(), options: Vec::new() }
+            }
+            (Job::Part(part, Task::Work { .. }), _) if !goal.is_last_step(&goal.plan[part]) => {
+                Output::Stepped(vec!["Report".into()])
             }
             (Job::Part(_, Task::Work { .. }), _) if self.trouble(10) => {
                 Output::Blocked("I cannot".into())
@@ -214,6 +271,9 @@ impl World {
             }
             Order::Publish { .. } => Output::Published(None),
             Order::Seal { .. } => Output::Sealed,
+            Order::Deliver { commit, .. } => {
+                Output::Delivered(Pushed { commit, ..Pushed::default() })
+            }
             Order::Integrate { tip, checks, .. } => {
                 Output::Integrated(self.integrate(&tip, &checks, ledger))
             }

@@ -1,0 +1,129 @@
+//! What a job asks the Scheduler, and tells it, about the account that pays for it.
+
+use super::Site;
+use crate::{
+    actors::{
+        call,
+        scheduler::{self, Command, Entry},
+    },
+    adapters::apps,
+    domain::{
+        brief::Brief,
+        ids::PartId,
+        job::{Setback, SetbackKind},
+        step::{FaultKind, StepEnd, StepOutcome},
+        usage::Windows,
+    },
+};
+use anyhow::Result;
+use futures::future::join_all;
+use std::time::Duration;
+use tokio_util::sync::DropGuard;
+
+/// A first step that has run this long has not met the limit.
+const PROBE_PATIENCE: Duration = Duration::from_secs(120);
+
+impl Site {
+    /// Whether the folder's round lets the part start.
+    pub async fn ask_round(&self, part: PartId) -> Result<bool> {
+        let (context, charter) = (&self.shop.place.context, self.charter());
+        let capped =
+            context.shared.auto_mode(&charter.folder.key, |auto| auto.capped_agent().cloned());
+        let reading = match capped {
+            Some(agent) => apps::windows(&agent, self.environment(), &charter.folder.root)
+                .await
+                .map_err(|error| format!("{error:#}")),
+            None => Ok(Windows::default()),
+        };
+        let command = Command::Dispatch(
+            charter.id.clone(),
+            part,
+            reading.map_err(|why| self.shop.secrets.mask(&why).into_owned()),
+        );
+        call(&context.scheduler, |reply| {
+            scheduler::Message::Round(charter.folder.key.clone(), command, reply)
+        })
+        .await?
+    }
+
+    /// Fails while the agent's account is held. The guard is given to the step that goes first after a reset.
+    pub(super) async fn enter_account(&self, brief: &Brief) -> Result<Option<DropGuard>> {
+        loop {
+            let enter = |reply| scheduler::Message::Enter(brief.call.agent.account(), reply);
+            match call(&self.shop.place.context.scheduler, enter).await? {
+                Entry::Open => return Ok(None),
+                Entry::Probe(guard) => return Ok(Some(guard)),
+                Entry::Held(until) => {
+                    self.note_limit(brief).await;
+                    return Err(Setback::new(
+                        SetbackKind::UsageLimit(Some(until)),
+                        "its account is at a usage limit",
+                    )
+                    .into());
+                }
+                Entry::Behind(probe) => {
+                    if self
+                        .unless_cancelled(tokio::time::timeout(PROBE_PATIENCE, probe.cancelled()))
+                        .await?
+                        .is_err()
+                    {
+                        return Ok(None);
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) async fn report_usage(&self, brief: &Brief, outcome: &StepOutcome) -> Result<()> {
+        let limit = match &outcome.end {
+            StepEnd::Failed(fault) if let FaultKind::UsageLimit { resets_at } = fault.kind => {
+                Some(resets_at)
+            }
+            _ => None,
+        };
+        let spent = scheduler::Spent {
+            account: brief.call.agent.account(),
+            readings: [outcome.first_windows, outcome.windows],
+            limit,
+            got_through: outcome.end == StepEnd::Finished,
+        };
+        call(&self.shop.place.context.scheduler, |reply| scheduler::Message::Spent(spent, reply))
+            .await?;
+        if limit.is_some() {
+            self.note_limit(brief).await;
+        }
+        Ok(())
+    }
+
+    /// Finds the ready agents on other accounts, those of the fallback order first.
+    async fn note_limit(&self, brief: &Brief) {
+        let settings = &self.charter().settings;
+        let own = settings
+            .agents
+            .keys()
+            .filter(|name| apps::names().all(|app| app != *name))
+            .map(String::as_str);
+        let names: indexmap::IndexSet<_> = settings
+            .fallback
+            .iter()
+            .map(String::as_str)
+            .chain(own)
+            .chain(apps::names().map(|app| &app[..]))
+            .collect();
+        let is_spare = async |name: &str| {
+            let agent = settings
+                .agents
+                .get(name)
+                .filter(|agent| agent.account() != brief.call.agent.account())?;
+            let runnable = !agent.command.is_empty() || !apps::needs_command(&agent.app);
+            (runnable && apps::readiness(agent, self.environment()).await.is_ok())
+                .then(|| name.to_owned())
+        };
+        let spares = join_all(names.into_iter().map(is_spare).collect::<Vec<_>>())
+            .await
+            .into_iter()
+            .flatten()
+            .collect();
+        self.keep(|residue| residue.limited = Some((brief.agent_name.clone(), spares)));
+    }
+}

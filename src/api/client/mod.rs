@@ -1,0 +1,190 @@
+//! The API as the command line calls it.
+
+mod daemon;
+mod http;
+
+pub use daemon::Daemon;
+pub use http::{Disconnected, Text};
+
+use super::{
+    server::{DOWN_EVENT, Identity},
+    wire::{Answer, EventsQuery, FromShell, GoalQuery, GoalsQuery, Say, StepEntry, Update},
+};
+use crate::{
+    adapters::home::Home,
+    domain::{
+        environment::Environment,
+        ids::{GoalId, StepId},
+        request::NewGoal,
+        status::{CardView, Status},
+    },
+};
+use anyhow::Result;
+use http::{Connection, segment};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::path::Path;
+use tokio::io::{AsyncBufReadExt, Lines};
+
+/// A daemon that has greeted us, and stays for as long as this lives.
+pub struct Client {
+    home: Home,
+    pub identity: Identity,
+    _greeted: Connection,
+}
+
+/// What needs no more than the goal's id.
+#[derive(Clone, Copy)]
+pub enum Steer {
+    TakeOver,
+    Pause,
+    Stop,
+}
+
+/// What gives the goal the environment of this shell.
+#[derive(Clone, Copy)]
+pub enum Handover {
+    Resume,
+    Land,
+    Attach,
+}
+
+/// `POST /gc`.
+#[derive(Serialize, Deserialize)]
+pub struct Reclaimed {
+    pub removed: Vec<String>,
+    pub freed_bytes: u64,
+}
+
+impl Client {
+    pub async fn start_goal(&self, goal: &NewGoal) -> Result<Status> {
+        self.post("/goals", goal).await
+    }
+
+    pub async fn goals(&self, query: &GoalsQuery) -> Result<Vec<Status>> {
+        self.get(&with_query("/goals", query)?).await
+    }
+
+    pub async fn find_goal(&self, query: &GoalQuery) -> Result<Status> {
+        self.get(&with_query("/goal", query)?).await
+    }
+
+    /// The goal's status with its parts, asked for only if `status` has none.
+    pub async fn with_parts(&self, status: Status) -> Result<Status> {
+        match status.parts {
+            Some(_) => Ok(status),
+            None => self.get(&format!("/goals/{}", status.id)).await,
+        }
+    }
+
+    pub async fn updates(&self, goal: &GoalId, after: u64) -> Result<Updates> {
+        let path = with_query(&format!("/goals/{goal}/events"), &EventsQuery { after })?;
+        Ok(Updates(self.text(&path).await?.lines()))
+    }
+
+    /// The `seq` after which progress is new.
+    pub async fn last_seq(&self, goal: &GoalId) -> Result<u64> {
+        let (mut history, mut seq) = (self.updates(goal, 0).await?, 0);
+        while let Some(Update::Progress(progress)) = history.next().await? {
+            seq = progress.seq;
+        }
+        Ok(seq)
+    }
+
+    pub async fn steps(&self, goal: &GoalId) -> Result<Vec<StepEntry>> {
+        self.get(&format!("/goals/{goal}/steps")).await
+    }
+
+    pub async fn log(&self, goal: &GoalId, step: &StepId) -> Result<Text> {
+        self.text(&format!("/goals/{goal}/steps/{}/log", segment(step))).await
+    }
+
+    pub async fn diff(&self, goal: &GoalId) -> Result<Text> {
+        self.text(&format!("/goals/{goal}/diff")).await
+    }
+
+    pub async fn say(&self, goal: &GoalId, text: String) -> Result<Status> {
+        self.post(&format!("/goals/{goal}/say"), &Say { text }).await
+    }
+
+    pub async fn steer(&self, goal: &GoalId, steer: Steer) -> Result<Status> {
+        let action = match steer {
+            Steer::TakeOver => "take-over",
+            Steer::Pause => "pause",
+            Steer::Stop => "stop",
+        };
+        self.post(&format!("/goals/{goal}/{action}"), &()).await
+    }
+
+    pub async fn hand_over(
+        &self,
+        goal: &GoalId,
+        to: Handover,
+        environment: Environment,
+    ) -> Result<Status> {
+        let action = match to {
+            Handover::Resume => "resume",
+            Handover::Land => "land",
+            Handover::Attach => "attach",
+        };
+        self.post(&format!("/goals/{goal}/{action}"), &FromShell { environment }).await
+    }
+
+    pub async fn cards(&self) -> Result<Vec<CardView>> {
+        self.get("/cards").await
+    }
+
+    pub async fn answer(&self, card: &str, answer: &Answer) -> Result<Status> {
+        self.post(&format!("/cards/{}/answer", segment(card)), answer).await
+    }
+
+    pub async fn dismiss(&self, card: &str) -> Result<Status> {
+        self.post(&format!("/cards/{}/dismiss", segment(card)), &()).await
+    }
+
+    pub async fn suggestion(&self, directory: &Path) -> Result<Option<String>> {
+        #[derive(Deserialize)]
+        struct Suggestion {
+            text: Option<String>,
+        }
+        let path = with_query("/suggestion", &[("directory", directory)])?;
+        Ok(self.get::<Suggestion>(&path).await?.text)
+    }
+
+    pub async fn gc(&self) -> Result<Reclaimed> {
+        self.post("/gc", &()).await
+    }
+
+    async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        http::json(self.text(path).await?).await
+    }
+
+    async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        http::json(Connection::open(&self.home).await?.post(path, body).await?).await
+    }
+
+    async fn text(&self, path: &str) -> Result<Text> {
+        Connection::open(&self.home).await?.get(path).await
+    }
+}
+
+fn with_query(path: &str, query: &impl Serialize) -> Result<String> {
+    Ok(format!("{path}?{}", serde_urlencoded::to_string(query)?))
+}
+
+/// A goal's server-sent events.
+pub struct Updates(Lines<Text>);
+
+impl Updates {
+    /// `None` after `leadhand down`. Any other end is [`Disconnected`].
+    pub async fn next(&mut self) -> Result<Option<Update>> {
+        while let Ok(Some(line)) = self.0.next_line().await {
+            if line == DOWN_EVENT {
+                return Ok(None);
+            }
+            if let Some(data) = line.strip_prefix("data:") {
+                return Ok(Some(serde_json::from_str(data)?));
+            }
+        }
+        Err(Disconnected.into())
+    }
+}

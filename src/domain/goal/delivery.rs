@@ -1,0 +1,49 @@
+//! When a goal's branch leaves the machine.
+
+use super::{Event, Goal, turn::Turn};
+use crate::domain::{ids::Oid, job::Job, settings::Deliver, status::GoalState};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Delivery {
+    /// The last commit that was sent or given up on, and whether as a draft.
+    pub attempted: Option<(Oid, bool)>,
+    pub pushed: Option<Pushed>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pushed {
+    pub commit: Oid,
+    pub account: Option<String>,
+    pub remote: String,
+    pub pull_request: Option<String>,
+}
+
+impl Turn<'_> {
+    /// Nobody may come back to this machine, so what is verified goes out once the goal comes to rest unfinished.
+    pub fn deliver_draft(&mut self) {
+        let goal = &*self.goal;
+        let at_rest =
+            matches!(goal.state(), GoalState::NeedsYou | GoalState::Paused | GoalState::Stopped)
+                && !self.wants_slot;
+        if at_rest && !goal.watched && goal.ending.sealed.is_none() && goal.owes_delivery(true) {
+            self.start(Job::Deliver { commit: goal.tip.commit.clone(), draft: true });
+        }
+    }
+
+    pub fn record_delivery(&mut self, commit: Oid, draft: bool, pushed: Option<Pushed>) {
+        self.emit(Event::Delivered { commit, draft, pushed });
+    }
+}
+
+impl Goal {
+    pub(super) fn owes_delivery(&self, draft: bool) -> bool {
+        let done =
+            self.delivery.attempted.as_ref().is_some_and(|(commit, as_draft)| {
+                *commit == self.tip.commit && (draft || !as_draft)
+            });
+        matches!(self.charter.settings.deliver, Deliver::Push | Deliver::Pr)
+            && self.has_changes()
+            && !done
+    }
+}

@@ -1,0 +1,490 @@
+//! Auto mode in one folder: rounds, their limits, and how much of them is used.
+
+use super::{
+    ids::{GoalId, PartId},
+    refusal::Refusal,
+    settings::Agent,
+    text,
+    usage::{Capabilities, Window, Windows},
+};
+use jiff::SignedDuration;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// A reset time that moves by less than this is the same window, told a little differently.
+const SAME_WINDOW: SignedDuration = SignedDuration::from_secs(90);
+/// One that moves by this much is a new window, even if more of it is used than of the old.
+const NEW_WINDOW: SignedDuration = SignedDuration::from_mins(30);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AutoMode {
+    pub round: Option<Round>,
+    version: u64,
+    disabled_in: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub worker: Worker,
+    pub capabilities: Capabilities,
+    pub limits: RoundLimits,
+    dispatched: BTreeSet<(GoalId, PartId)>,
+    five_hour: Meter,
+    weekly: Meter,
+    /// Why it is paused.
+    pub paused: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worker {
+    pub name: String,
+    pub agent: Agent,
+}
+
+/// A limit that is left out means none. A cap is in percentage points of the provider's window.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RoundLimits {
+    pub max_tasks: Option<u32>,
+    pub weekly_cap: Option<f64>,
+    pub five_hour_cap: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LimitChanges {
+    pub max_tasks: Change<u32>,
+    pub weekly_cap: Change<f64>,
+    pub five_hour_cap: Change<f64>,
+}
+
+/// In JSON a number, `"none"` or `"keep"`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Change<T> {
+    #[default]
+    Keep,
+    None,
+    #[serde(untagged)]
+    To(T),
+}
+
+/// What a goal needs to know of its folder's auto mode.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    /// Grows with each change, so that late news is told from new.
+    pub version: u64,
+    /// The version in which auto mode was last disabled.
+    pub disabled_in: u64,
+    /// Set while a round is active or paused.
+    pub worker: Option<Worker>,
+    pub paused: Option<String>,
+}
+
+/// The banner. These names are public.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AutoStatus {
+    pub state: AutoState,
+    pub reason: Option<String>,
+    pub agent: Option<String>,
+    /// Parts dispatched in this round.
+    pub tasks: u32,
+    #[serde(flatten)]
+    pub limits: RoundLimits,
+    /// Points used in this round. `None` is unknown, never zero.
+    pub weekly_used: Option<f64>,
+    pub five_hour_used: Option<f64>,
+    pub capabilities: Option<Capabilities>,
+    pub banner: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AutoState {
+    #[default]
+    Off,
+    Active,
+    Paused,
+}
+
+/// Adds up what is used of a window, across its resets.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Meter {
+    last: Option<Window>,
+    points: f64,
+}
+
+impl AutoMode {
+    pub fn enable(
+        &mut self,
+        worker: Worker,
+        capabilities: Capabilities,
+        changes: LimitChanges,
+        now: &Windows,
+    ) -> Result<(), Refusal> {
+        if let Some(round) = &self.round {
+            let reason = format!(
+                "Auto mode is on already, and its worker is locked to {}",
+                round.worker.name
+            );
+            return Err(Refusal::new(
+                reason,
+                "Change its limits with `auto set` or `auto resume`, or `auto disable` it first",
+            ));
+        }
+        self.begin(worker, capabilities, changes.applied_to(RoundLimits::default()), now)
+    }
+
+    pub fn resume(
+        &mut self,
+        capabilities: Capabilities,
+        changes: LimitChanges,
+        now: &Windows,
+    ) -> Result<(), Refusal> {
+        let round = self.current()?;
+        if round.paused.is_none() {
+            return Err(Refusal::new(
+                "The round is active, not paused",
+                "Raise or remove its limits with `leadhand auto set`",
+            ));
+        }
+        self.begin(round.worker.clone(), capabilities, changes.applied_to(round.limits), now)
+    }
+
+    pub fn set(&mut self, changes: LimitChanges) -> Result<(), Refusal> {
+        let round = self.current()?;
+        if round.paused.is_some() {
+            return Err(Refusal::new(
+                "The round is paused",
+                "Start a new one, with any limits, by `leadhand auto resume`",
+            ));
+        }
+        let new = changes.applied_to(round.limits);
+        new.check(&round.worker, &round.capabilities)?;
+        let tighter = |((_, old), (_, new)): &((_, Option<f64>), (_, Option<f64>))| {
+            new.is_some_and(|new| old.is_none_or(|old| new < old))
+        };
+        if let Some(((flag, _), _)) =
+            round.limits.by_flag().into_iter().zip(new.by_flag()).find(tighter)
+        {
+            let fix = "To tighten it, `leadhand auto disable` and enable a new round";
+            return Err(Refusal::new(
+                format!("While a round is active, {flag} can only be raised or removed"),
+                fix,
+            ));
+        }
+        self.round.iter_mut().for_each(|round| round.limits = new);
+        Ok(())
+    }
+
+    pub fn disable(&mut self) {
+        self.version += 1;
+        (self.round, self.disabled_in) = (None, self.version);
+    }
+
+    /// Whether the round lets this part start. Asking again for the same part counts once.
+    pub fn dispatch(&mut self, goal: &GoalId, part: &PartId) -> bool {
+        let Some(round) = &mut self.round else { return false };
+        let task = (goal.clone(), part.clone());
+        let allowed = round.paused.is_none() || round.dispatched.contains(&task);
+        if allowed {
+            round.dispatched.insert(task);
+            self.pause_at_limit();
+        }
+        allowed
+    }
+
+    /// Takes in a reading of `account`'s windows, whoever's call it came from.
+    pub fn observe(&mut self, account: &str, windows: &Windows) {
+        if let Some(round) =
+            self.round.as_mut().filter(|round| round.worker.agent.account() == account)
+        {
+            round.five_hour.observe(windows.five_hour.as_ref());
+            round.weekly.observe(windows.weekly.as_ref());
+            self.pause_at_limit();
+        }
+    }
+
+    /// The agent whose windows have to be read before a dispatch.
+    pub fn capped_agent(&self) -> Option<&Agent> {
+        let round = self.round.as_ref().filter(|round| round.paused.is_none())?;
+        round.limits.weekly_cap.or(round.limits.five_hour_cap).map(|_| &round.worker.agent)
+    }
+
+    /// A cap that can no longer be measured pauses the round, since unknown is not zero.
+    pub fn take_reading(&mut self, reading: Result<Windows, String>) {
+        let Some(agent) = self.capped_agent().cloned() else { return };
+        match reading {
+            Ok(windows) => self.observe(&agent.account(), &windows),
+            Err(why) if !agent.usage_command.is_empty() => {
+                self.pause(format!("usage cannot be read: {}", text::line(&why, 300)))
+            }
+            // The app's own steps report its windows too.
+            Err(_) => {}
+        }
+    }
+
+    fn pause(&mut self, why: String) {
+        if let Some(round) = self.round.as_mut().filter(|round| round.paused.is_none()) {
+            round.paused = Some(why);
+            self.version += 1;
+        }
+    }
+
+    pub fn terms(&self) -> Terms {
+        let (worker, paused) =
+            self.round.as_ref().map(|round| (round.worker.clone(), round.paused.clone())).unzip();
+        Terms {
+            version: self.version,
+            disabled_in: self.disabled_in,
+            worker,
+            paused: paused.flatten(),
+        }
+    }
+
+    pub fn status(&self) -> AutoStatus {
+        let Some(round) = &self.round else {
+            return AutoStatus { banner: "Auto mode is off".into(), ..AutoStatus::default() };
+        };
+        let (limits, tasks) = (round.limits, round.dispatched.len());
+        let mut facts = vec![
+            format!("Auto mode {}", if round.paused.is_some() { "paused" } else { "active" }),
+            round.worker.name.clone(),
+            limits.max_tasks.map_or(text::count(tasks, "task"), |most| {
+                format!("{tasks} of {}", text::count(most as usize, "task"))
+            }),
+        ];
+        for (name, meter, cap) in round.meters() {
+            facts.extend(match (meter.used(), cap) {
+                (Some(used), Some(cap)) => Some(format!("{name} {used:.1} of {cap} points")),
+                (Some(used), None) => Some(format!("{name} {used:.1} points")),
+                (None, cap) => cap.map(|cap| format!("{name} not measured yet, of {cap} points")),
+            });
+        }
+        facts.extend(round.paused.clone());
+        AutoStatus {
+            state: if round.paused.is_some() { AutoState::Paused } else { AutoState::Active },
+            reason: round.paused.clone(),
+            agent: Some(round.worker.name.clone()),
+            tasks: tasks as u32,
+            limits,
+            weekly_used: round.weekly.used(),
+            five_hour_used: round.five_hour.used(),
+            capabilities: Some(round.capabilities),
+            banner: facts.join(" · "),
+        }
+    }
+
+    pub fn current(&self) -> Result<&Round, Refusal> {
+        self.round.as_ref().ok_or_else(|| {
+            Refusal::new(
+                "Auto mode is off",
+                "Start a round with `leadhand auto enable --agent NAME`",
+            )
+        })
+    }
+
+    fn begin(
+        &mut self,
+        worker: Worker,
+        capabilities: Capabilities,
+        limits: RoundLimits,
+        now: &Windows,
+    ) -> Result<(), Refusal> {
+        limits.check(&worker, &capabilities)?;
+        let from = |window: &Option<Window>| Meter { last: *window, points: 0.0 };
+        let (five_hour, weekly) = (from(&now.five_hour), from(&now.weekly));
+        self.round = Some(Round {
+            worker,
+            capabilities,
+            limits,
+            dispatched: BTreeSet::new(),
+            five_hour,
+            weekly,
+            paused: None,
+        });
+        self.version += 1;
+        Ok(())
+    }
+
+    fn pause_at_limit(&mut self) {
+        let Some(round) = &self.round else { return };
+        let tasks = round.limits.max_tasks.filter(|most| round.dispatched.len() >= *most as usize);
+        let cap = round.meters().into_iter().find_map(|(name, meter, cap)| {
+            // Fractions of a window do not add up exactly.
+            cap.filter(|cap| meter.points + 1e-6 >= *cap)
+                .map(|cap| format!("the {name} usage cap of {cap} points is reached"))
+        });
+        if let Some(why) = tasks.map(|most| format!("max tasks ({most}) is reached")).or(cap) {
+            self.pause(why);
+        }
+    }
+}
+
+impl Round {
+    fn meters(&self) -> [(&'static str, &Meter, Option<f64>); 2] {
+        [
+            ("five-hour", &self.five_hour, self.limits.five_hour_cap),
+            ("weekly", &self.weekly, self.limits.weekly_cap),
+        ]
+    }
+}
+
+impl RoundLimits {
+    fn by_flag(&self) -> [(&'static str, Option<f64>); 3] {
+        [
+            ("--max-tasks", self.max_tasks.map(f64::from)),
+            ("--weekly-cap", self.weekly_cap),
+            ("--five-hour-cap", self.five_hour_cap),
+        ]
+    }
+
+    fn check(&self, worker: &Worker, can: &Capabilities) -> Result<(), Refusal> {
+        for ((flag, limit), measurable) in
+            self.by_flag().into_iter().zip([true, can.weekly, can.five_hour])
+        {
+            match limit {
+                Some(limit) if !(limit.is_finite() && limit > 0.0) => {
+                    return Err(Refusal::new(
+                        format!("{flag} cannot be {limit}"),
+                        "Give a number above zero, or `none`",
+                    ));
+                }
+                Some(_) if !measurable => {
+                    let reason = format!(
+                        "{flag} cannot be enforced: {} does not report that window",
+                        worker.name
+                    );
+                    return Err(Refusal::new(
+                        reason,
+                        "Bound the round with --max-tasks, or give the agent a `usage_command`",
+                    ));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl LimitChanges {
+    fn applied_to(self, old: RoundLimits) -> RoundLimits {
+        RoundLimits {
+            max_tasks: self.max_tasks.applied_to(old.max_tasks),
+            weekly_cap: self.weekly_cap.applied_to(old.weekly_cap),
+            five_hour_cap: self.five_hour_cap.applied_to(old.five_hour_cap),
+        }
+    }
+}
+
+impl<T> Change<T> {
+    fn applied_to(self, old: Option<T>) -> Option<T> {
+        match self {
+            Self::Keep => old,
+            Self::None => None,
+            Self::To(limit) => Some(limit),
+        }
+    }
+}
+
+impl Meter {
+    fn used(&self) -> Option<f64> {
+        self.last.as_ref().map(|_| self.points)
+    }
+
+    fn observe(&mut self, new: Option<&Window>) {
+        let Some(new) = new else { return };
+        if let Some(last) = &self.last {
+            let moved =
+                new.resets_at.zip(last.resets_at).map(|(new, last)| new.duration_since(last));
+            let growth = new.used_percent - last.used_percent;
+            self.points += match moved {
+                Some(moved) if moved >= NEW_WINDOW => new.used_percent,
+                // Steps report out of order, and an older reading tells nothing new.
+                Some(moved) if moved < -SAME_WINDOW || growth < 0.0 && moved <= SAME_WINDOW => {
+                    return;
+                }
+                _ if growth < 0.0 => new.used_percent,
+                _ => growth,
+            };
+        }
+        self.last = Some(*new);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use jiff::Timestamp;
+
+    fn five_hour(used_percent: f64, resets_at: i64) -> Windows {
+        let window = Window { used_percent, resets_at: Timestamp::from_second(resets_at).ok() };
+        Windows { five_hour: Some(window), weekly: None }
+    }
+
+    fn enabled(changes: LimitChanges) -> Result<AutoMode, Refusal> {
+        let (mut auto, worker) =
+            (AutoMode::default(), Worker { name: "mine".into(), agent: Agent::default() });
+        let can = Capabilities { five_hour: true, ..Capabilities::default() };
+        auto.enable(worker, can, changes, &five_hour(90.0, 0)).map(|()| auto)
+    }
+
+    #[test]
+    fn points_count_from_enabling_and_keep_adding_up_across_a_reset() {
+        let mut auto =
+            enabled(LimitChanges { five_hour_cap: Change::To(10.0), ..Default::default() })
+                .unwrap();
+        for (reading, used) in [
+            ((94.0, 0), 4.0),
+            ((92.0, 0), 4.0),
+            ((3.0, 18_000), 7.0),
+            ((99.0, 0), 7.0),
+            ((6.0, 18_005), 10.0),
+        ] {
+            assert_eq!(auto.status().state, AutoState::Active);
+            auto.observe(&Agent::default().account(), &five_hour(reading.0, reading.1));
+            assert_eq!(auto.status().five_hour_used, Some(used));
+        }
+        assert_eq!(
+            auto.status().reason.unwrap(),
+            "the five-hour usage cap of 10 points is reached"
+        );
+        assert_eq!(auto.status().weekly_used, None);
+    }
+
+    #[test]
+    fn a_part_counts_once_and_resuming_counts_from_zero() {
+        let mut auto =
+            enabled(LimitChanges { max_tasks: Change::To(2), ..Default::default() }).unwrap();
+        let allowed =
+            ["a", "a", "b", "c", "b"].map(|part| auto.dispatch(&"goal".into(), &part.into()));
+        assert_eq!(allowed, [true, true, true, false, true]);
+        auto.resume(Capabilities::default(), LimitChanges::default(), &Windows::default()).unwrap();
+        assert_eq!((auto.status().tasks, auto.status().limits.max_tasks), (0, Some(2)));
+    }
+
+    #[test]
+    fn an_active_round_can_only_be_loosened() {
+        let mut auto =
+            enabled(LimitChanges { max_tasks: Change::To(2), ..Default::default() }).unwrap();
+        assert!(auto.set(LimitChanges { max_tasks: Change::To(1), ..Default::default() }).is_err());
+        assert!(
+            auto.set(LimitChanges { five_hour_cap: Change::To(50.0), ..Default::default() })
+                .is_err()
+        );
+        assert_eq!(
+            auto.set(LimitChanges { max_tasks: Change::To(3), ..Default::default() }),
+            Ok(())
+        );
+        assert_eq!(
+            auto.set(LimitChanges { max_tasks: Change::None, ..Default::default() }),
+            Ok(())
+        );
+    }
+
+    #[test]
+    fn a_cap_that_cannot_be_measured_is_refused_by_name() {
+        let refusal = enabled(LimitChanges { weekly_cap: Change::To(5.0), ..Default::default() })
+            .unwrap_err();
+        assert!(refusal.reason.starts_with("--weekly-cap cannot be enforced"));
+    }
+}
