@@ -7,5 +7,5 @@ fn main() -> ExitCode {
     if let Some(status) = keeper::main(&arguments) {
         return status;
     }
-    ExitCode::SUCCESS
+    leadhand::cli::main()
 }

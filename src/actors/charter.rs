@@ -5,16 +5,17 @@ use crate::{
     adapters::{
         apps, definitions,
         git::{self, Repo},
-        project,
+        github, project, sandbox,
     },
     domain::{
         environment::Environment,
         goal::Charter,
+        ids::GoalId,
         refusal::Refusal,
         reply::Role,
         request::NewGoal,
         round::AutoMode,
-        settings::{Deliver, Settings},
+        settings::{Access, Deliver, Settings},
         usage::Billing,
     },
 };
@@ -22,16 +23,10 @@ use anyhow::Result;
 use futures::future::try_join_all;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub async fn draw_up(shared: &Shared, request: &NewGoal) -> Result<(Charter, Repo)> {
+pub async fn draw_up(shared: &Shared, id: GoalId, request: &NewGoal) -> Result<(Charter, Repo)> {
     let home = &shared.home;
-    Charter::check_text(&request.text)?;
     let (environment, secrets) = (&request.environment, request.environment.secrets());
     let text = secrets.mask(request.text.trim()).into_owned();
-    let ids = std::iter::repeat_with(|| Charter::id_for(&text, fastrand::u16(..)));
-    let id = ids
-        .take(1_000)
-        .find(|id| !home.goal(id).exists())
-        .unwrap_or_else(|| format!("goal-{:08x}", fastrand::u32(..)).into());
 
     let folder = git::locate(&request.directory, environment).await?;
     let rules = definitions::load_rules(&folder.root, environment, &request.flags)?;
@@ -56,6 +51,8 @@ pub async fn draw_up(shared: &Shared, request: &NewGoal) -> Result<(Charter, Rep
     };
     let ((cast, billing), start, branch) =
         tokio::try_join!(cast(&settings, environment), repo.start(request.with_edits), branch)?;
+
+    check_reach(&settings, &repo, start.target.as_deref(), environment).await?;
 
     let detect = async {
         let undecided =
@@ -107,20 +104,44 @@ pub async fn draw_up(shared: &Shared, request: &NewGoal) -> Result<(Charter, Rep
         rules,
         flags: request.flags.clone(),
         manual: request.manual,
+        token: request.token,
         billing,
         terms,
         from_nothing,
         warnings,
     };
-    if charter.settings.deliver == Deliver::Merge && charter.target.is_none() {
-        repo.forget(&charter.id).await?;
-        return Err(Refusal::new(
+    Ok((charter, repo))
+}
+
+/// Whether the access and the delivery that are asked for can be had.
+async fn check_reach(
+    settings: &Settings,
+    repo: &Repo,
+    target: Option<&str>,
+    environment: &Environment,
+) -> Result<()> {
+    if settings.access == Access::Copy {
+        sandbox::available(environment)?;
+    }
+    match settings.deliver {
+        _ if repo.folder().git_dir.is_none() => Ok(()),
+        Deliver::Merge if target.is_none() => Err(Refusal::new(
             "There is no branch to merge into",
             "Check out a branch, or use `--deliver branch`",
         )
-        .into());
+        .into()),
+        Deliver::Branch | Deliver::Merge => Ok(()),
+        way => {
+            github::preflight(
+                repo,
+                environment,
+                target,
+                settings.github_account.as_deref(),
+                way == Deliver::Pr,
+            )
+            .await
+        }
     }
-    Ok((charter, repo))
 }
 
 /// Gives each role an agent that is ready. The goal is metered if any of them is.
@@ -131,8 +152,8 @@ async fn cast(
     let readiness = |name: &str| apps::readiness(&settings.agents[name], environment);
     let named: BTreeSet<_> =
         settings.agent.iter().chain(settings.roles.values()).map(String::as_str).collect();
-    let answers =
-        try_join_all(named.iter().map(|name| readiness(name)).collect::<Vec<_>>()).await?;
+    let answers: Vec<_> = named.iter().map(|name| readiness(name)).collect();
+    let answers = try_join_all(answers).await?;
     let mut billings: BTreeMap<_, _> = named.into_iter().zip(answers).collect();
 
     let (mut ready, mut fixes) = (Vec::new(), String::new());
@@ -142,9 +163,8 @@ async fn cast(
         apps::names().filter(|app| !all_named && !apps::needs_command(app)).collect();
     // Two are enough, one to work and one to review, and asking an app takes a while.
     for pair in candidates.chunks(2) {
-        let answers =
-            futures::future::join_all(pair.iter().map(|app| readiness(app)).collect::<Vec<_>>())
-                .await;
+        let answers: Vec<_> = pair.iter().map(|app| readiness(app)).collect();
+        let answers = futures::future::join_all(answers).await;
         for (app, answer) in pair.iter().zip(answers) {
             match answer {
                 Ok(billing) => {

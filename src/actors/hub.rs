@@ -17,7 +17,7 @@ use crate::{
     },
     domain::{
         environment::Environment,
-        goal::{Goal, Steer},
+        goal::{Charter, Goal, Steer},
         ids::GoalId,
         refusal::Refusal,
         request::NewGoal,
@@ -101,8 +101,30 @@ impl Hub {
     }
 
     pub async fn start_goal(&self, request: NewGoal) -> Result<Status> {
-        let (charter, repo) = charter::draw_up(&self.shared, &request).await?;
-        let (id, folder) = (charter.id.clone(), charter.folder.clone());
+        Charter::check_text(&request.text)?;
+        let text = request.environment.secrets().mask(request.text.trim()).into_owned();
+        let mut chance = if request.token == 0 {
+            fastrand::Rng::new()
+        } else {
+            fastrand::Rng::with_seed(request.token)
+        };
+        let mut tries = 0;
+        let id = loop {
+            // A schedule can use up the ids of one text.
+            let id = Charter::id_for(
+                &if tries < 20 { text.clone() } else { format!("{} {text}", chance.u32(..)) },
+                chance.u16(..),
+            );
+            match self.store().charter(&id).await? {
+                Some(taken) if taken.token == request.token && request.token != 0 => {
+                    return self.status(&id).await;
+                }
+                Some(_) => tries += 1,
+                None => break id,
+            }
+        };
+        let (charter, repo) = charter::draw_up(&self.shared, id.clone(), &request).await?;
+        let folder = charter.folder.clone();
         let action = Action::Start(Box::new(charter), request.environment, repo);
         call(&self.root, |reply| {
             root::Message::Goal(folder, id.clone(), Request { action, reply })
@@ -133,7 +155,7 @@ impl Hub {
     }
 
     pub(super) async fn act(&self, id: &GoalId, action: Action) -> Result<()> {
-        let folder = self.store().folder_of(id).await?.ok_or_else(|| unknown(id))?;
+        let folder = self.store().charter(id).await?.ok_or_else(|| unknown(id))?.folder;
         call(&self.root, |reply| root::Message::Goal(folder, id.clone(), Request { action, reply }))
             .await?
     }

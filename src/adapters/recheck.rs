@@ -189,6 +189,8 @@ impl Fresh<'_> {
             variables,
             timeout: Limits::default().step_timeout,
             silence: None,
+            fence: None,
+            denied_commands: Vec::new(),
         };
         Ok((spec.id.clone(), self.steps.run(&spec, self.environment, &self.cancel).await?))
     }

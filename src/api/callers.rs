@@ -23,10 +23,19 @@ impl Connected<IncomingStream<'_, Counted>> for Caller {
     }
 }
 
-pub async fn refuse_steps(State(home): State<Home>, ConnectInfo(Caller(pid)): ConnectInfo<Caller>, request: Request, next: Next) -> Result<Response, Failure> {
+pub async fn refuse_steps(
+    State(home): State<Home>,
+    ConnectInfo(Caller(pid)): ConnectInfo<Caller>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
     let changes = request.method() != Method::GET && !request.uri().path().ends_with("/attach");
     if changes && pid.is_some_and(|pid| system::descends_from_keeper(&home, pid as u32)) {
-        return Err(Refusal::new("A step of a goal cannot steer leadhand", "If you are an agent, reply `blocked` and say what you need").into());
+        return Err(Refusal::new(
+            "A step of a goal cannot steer leadhand",
+            "If you are an agent, reply `blocked` and say what you need",
+        )
+        .into());
     }
     Ok(next.run(request).await)
 }

@@ -119,7 +119,7 @@ impl axum::serve::Listener for Counted {
 }
 
 pub struct Connection {
-    stream: UnixStream,
+    pub stream: UnixStream,
     _visit: Visit,
 }
 

@@ -9,9 +9,9 @@ use crate::{
     adapters::{
         git::{self, Repo},
         store::Filter,
+        system::own_environment,
     },
     domain::{
-        environment::Environment,
         goal::Event,
         ids::{GoalId, StepId},
         job::{Job, JobId, Task},
@@ -194,11 +194,4 @@ pub async fn suggestion(
 
 pub(super) async fn folder_key(directory: &std::path::Path) -> Result<PathBuf> {
     Ok(git::locate(directory, &own_environment()).await?.key)
-}
-
-/// Enough to find git and a folder. No step ever runs with it.
-fn own_environment() -> Environment {
-    std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .collect()
 }

@@ -1,11 +1,14 @@
 //! Serves the API on the daemon's socket until there is a reason to leave.
 
-use super::presence::{Counted, Leaving, Presence};
+use super::{
+    callers::{Caller, refuse_steps},
+    presence::{Counted, Leaving, Presence},
+};
 use crate::adapters::{daemon::Build, home::Home};
 use axum::{
     Json, Router,
     body::{Body, Bytes},
-    extract::{DefaultBodyLimit, State},
+    extract::State,
     http::{StatusCode, header::CONTENT_TYPE},
     middleware,
     response::Response,
@@ -24,7 +27,6 @@ use tokio::{
 /// The line with which `down` ends a stream, so that its client starts no new daemon.
 pub const DOWN_EVENT: &str = "event: down";
 
-const LARGEST_REQUEST: usize = 64 << 20;
 /// How long clients get to finish once the daemon leaves.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -54,6 +56,7 @@ impl Service {
 }
 
 pub struct Server {
+    home: Home,
     listener: UnixListener,
     identity: Identity,
     terminate: Signal,
@@ -61,10 +64,10 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(listener: UnixListener, identity: Identity) -> io::Result<Self> {
+    pub fn new(home: Home, listener: UnixListener, identity: Identity) -> io::Result<Self> {
         let (terminate, interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        Ok(Self { listener, identity, terminate, interrupt })
+        Ok(Self { home, listener, identity, terminate, interrupt })
     }
 
     pub fn identity(&self) -> &Identity {
@@ -79,7 +82,8 @@ impl Server {
             .routes
             .merge(daemon_routes(self.identity.clone(), &presence))
             .layer(middleware::map_response_with_state(closed.clone(), end_stream_on_close))
-            .layer(DefaultBodyLimit::max(LARGEST_REQUEST));
+            .layer(middleware::from_fn_with_state(self.home, refuse_steps))
+            .into_make_service_with_connect_info::<Caller>();
         let serving = axum::serve(Counted::new(self.listener, &presence), routes)
             .with_graceful_shutdown(async { _ = reason_to_close(closed).await });
         let serving = tokio::spawn(serving.into_future());

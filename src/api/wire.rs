@@ -1,5 +1,6 @@
 //! The bodies of requests and responses that are not the domain's own views.
 
+pub use crate::actors::AutoAction;
 use crate::domain::{
     environment::Environment,
     ids::{GoalId, PartId, StepId},
@@ -66,7 +67,7 @@ pub struct AutoChange {
     pub directory: PathBuf,
     pub environment: Environment,
     #[serde(flatten)]
-    pub action: crate::actors::AutoAction,
+    pub action: AutoAction,
     #[serde(default)]
     pub limits: crate::domain::round::LimitChanges,
 }

@@ -30,16 +30,20 @@ pub struct Args {
 }
 
 pub async fn needs(context: &Context) -> Result<Exit> {
-    context.report(&context.daemon.connect().await?.cards().await?, |cards| match cards.is_empty() {
-        true => "Nothing needs you.".into(),
-        false => cards.iter().map(show::card).collect::<Vec<_>>().join("\n\n"),
+    context.report(&context.daemon.connect().await?.cards().await?, |cards| {
+        match cards.is_empty() {
+            true => "Nothing needs you.".into(),
+            false => cards.iter().map(show::card).collect::<Vec<_>>().join("\n\n"),
+        }
     })
 }
 
 pub async fn answer(context: &Context, args: Args) -> Result<Exit> {
     let client = attached(context, &args.card).await?;
     let goal = match args.remarks.is_empty() {
-        true => client.answer(&args.card.id, &Answer { answer: args.answer, text: args.text }).await?,
+        true => {
+            client.answer(&args.card.id, &Answer { answer: args.answer, text: args.text }).await?
+        }
         false => client.remarks(&args.card.id, &args.remarks).await?,
     };
     context.report(&goal, what_follows)
@@ -60,7 +64,9 @@ async fn attached(context: &Context, card: &CardArg) -> Result<Client> {
 
 pub fn what_follows(goal: &Status) -> String {
     match &goal.waiting_for {
-        Some(what) => format!("Done. {} now waits for {}", goal.id, crate::domain::text::line(what, 400)),
+        Some(what) => {
+            format!("Done. {} now waits for {}", goal.id, crate::domain::text::line(what, 400))
+        }
         None => format!("Done. Follow the goal with: leadhand watch {}", goal.id),
     }
 }
@@ -70,7 +76,12 @@ fn remark(words: &str) -> Result<Remark, &'static str> {
         let (image, rest) = words.split_once(':')?;
         let (place, text) = rest.split_once(':')?;
         let (x, y) = place.split_once(',')?;
-        Some(Remark { image: image.into(), x: x.trim().parse().ok()?, y: y.trim().parse().ok()?, text: text.into() })
+        Some(Remark {
+            image: image.into(),
+            x: x.trim().parse().ok()?,
+            y: y.trim().parse().ok()?,
+            text: text.into(),
+        })
     };
     parse().ok_or("write it as IMAGE:X,Y:WORDS, such as \"home.png:50,10:Make this bolder\"")
 }

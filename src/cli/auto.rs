@@ -47,7 +47,11 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<Exit> {
     let client = context.daemon.connect().await?;
     let begins = matches!(command, Command::Enable { .. } | Command::Resume(_));
     let (action, limits) = match command {
-        Command::Status => return context.report(&client.auto_status(&context.directory).await?, |auto| text::line(&auto.banner, 1_000)),
+        Command::Status => {
+            return context.report(&client.auto_status(&context.directory).await?, |auto| {
+                text::line(&auto.banner, 1_000)
+            });
+        }
         Command::Enable { agent, limits } => (AutoAction::Enable { agent }, limits),
         Command::Set(limits) => (AutoAction::Set, limits),
         Command::Resume(limits) => (AutoAction::Resume, limits),
@@ -58,14 +62,27 @@ pub async fn run(context: &Context, command: Command) -> anyhow::Result<Exit> {
         weekly_cap: limits.weekly_cap.unwrap_or_default(),
         five_hour_cap: limits.five_hour_cap.unwrap_or_default(),
     };
-    let change = AutoChange { directory: context.directory.clone(), environment: context.environment.clone(), action, limits };
+    let change = AutoChange {
+        directory: context.directory.clone(),
+        environment: context.environment.clone(),
+        action,
+        limits,
+    };
     context.report(&client.change_auto_mode(&change).await?, |auto: &AutoStatus| {
-        let can = auto.capabilities.zip(auto.agent.as_ref()).filter(|_| begins).map(|(can, agent)| format!("\n{}", can.message(agent)));
+        let can = auto
+            .capabilities
+            .zip(auto.agent.as_ref())
+            .filter(|_| begins)
+            .map(|(can, agent)| format!("\n{}", can.message(agent)));
         text::line(&auto.banner, 1_000) + &can.unwrap_or_default()
     })
 }
 
 fn change<T: FromStr + Into<f64> + Copy>(word: &str) -> Result<Change<T>, &'static str> {
     let number = word.parse().ok().filter(|number: &T| (*number).into().is_finite());
-    if word == "none" { Ok(Change::None) } else { number.map(Change::To).ok_or("give a number above zero, or `none`") }
+    if word == "none" {
+        Ok(Change::None)
+    } else {
+        number.map(Change::To).ok_or("give a number above zero, or `none`")
+    }
 }

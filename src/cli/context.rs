@@ -33,7 +33,12 @@ impl Context {
     /// As in git, each `-C` starts from the one before.
     pub fn new(directories: &[PathBuf], json: bool) -> Result<Self> {
         let named = directories.iter().fold(PathBuf::from("."), |so_far, next| so_far.join(next));
-        let refuse = |why: &dyn std::fmt::Display| Refusal::new(format!("Cannot work in {}: {why}", named.display()), "Name a directory with -C");
+        let refuse = |why: &dyn std::fmt::Display| {
+            Refusal::new(
+                format!("Cannot work in {}: {why}", named.display()),
+                "Name a directory with -C",
+            )
+        };
         let directory = named.canonicalize().map_err(|error| refuse(&error))?;
         if !directory.is_dir() || directory.to_str().is_none() {
             return Err(refuse(&"it is not a directory with a UTF-8 path").into());
@@ -44,7 +49,9 @@ impl Context {
 
     pub async fn goal(&self, GoalArg { goal }: GoalArg) -> Result<(Client, Status)> {
         let client = self.daemon.connect().await?;
-        let goal = client.find_goal(&GoalQuery { directory: self.directory.clone(), prefix: goal }).await?;
+        let goal = client
+            .find_goal(&GoalQuery { directory: self.directory.clone(), prefix: goal })
+            .await?;
         Ok((client, goal))
     }
 
@@ -58,7 +65,11 @@ impl Context {
     }
 
     /// Prints `value` as JSON or as `words` have it.
-    pub fn report<T: Serialize>(&self, value: &T, words: impl FnOnce(&T) -> String) -> Result<Exit> {
+    pub fn report<T: Serialize>(
+        &self,
+        value: &T,
+        words: impl FnOnce(&T) -> String,
+    ) -> Result<Exit> {
         match self.json {
             true => writeln!(io::stdout(), "{}", serde_json::to_string(value)?)?,
             false => self.print(&words(value))?,

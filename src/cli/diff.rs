@@ -10,7 +10,10 @@ pub async fn run(context: &Context, goal: GoalArg) -> anyhow::Result<Exit> {
     if context.json {
         let mut text = String::new();
         diff.read_to_string(&mut text).await?;
-        return context.report(&serde_json::json!({"base": goal.base, "tip": goal.tip, "diff": text}), |_| String::new());
+        return context.report(
+            &serde_json::json!({"base": goal.base, "tip": goal.tip, "diff": text}),
+            |_| String::new(),
+        );
     }
     // In a pipe it stays as it is, so that it still applies.
     match std::io::stdout().is_terminal() {

@@ -31,15 +31,28 @@ impl Exit {
 }
 
 pub fn report(result: anyhow::Result<Exit>) -> ExitCode {
-    let is_closed_pipe = |error: &anyhow::Error| error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+    let is_closed_pipe = |error: &anyhow::Error| {
+        error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    };
     let (exit, message) = match result {
         Ok(exit) => return ExitCode::from(exit as u8),
         Err(error) if is_closed_pipe(&error) => return ExitCode::from(Exit::Fault as u8),
         Err(error) => match error.downcast_ref::<Refusal>() {
-            Some(Refusal { reason, fix }) => (Exit::Refused, format!("{} {}\n{}", paint(BAD, "refused:"), text::plain(reason), text::plain(fix))),
-            None => (Exit::Fault, format!("{} {}", paint(BAD, "error:"), text::plain(&format!("{error:#}")))),
+            Some(Refusal { reason, fix }) => (
+                Exit::Refused,
+                format!("{} {}\n{}", paint(BAD, "refused:"), text::plain(reason), text::plain(fix)),
+            ),
+            None => (
+                Exit::Fault,
+                format!("{} {}", paint(BAD, "error:"), text::plain(&format!("{error:#}"))),
+            ),
         },
     };
-    _ = io::Write::write_all(&mut anstream::stderr(), format!("{}\n", message.trim_end()).as_bytes());
+    _ = io::Write::write_all(
+        &mut anstream::stderr(),
+        format!("{}\n", message.trim_end()).as_bytes(),
+    );
     ExitCode::from(exit as u8)
 }

@@ -58,7 +58,11 @@ impl<'a> Follower<'a> {
     }
 
     /// With `interrupts` and no terminal, a signal stops and saves the goal. In a terminal it only detaches.
-    pub async fn until_rest(mut self, wait: bool, mut interrupts: Option<Interrupts>) -> Result<Exit> {
+    pub async fn until_rest(
+        mut self,
+        wait: bool,
+        mut interrupts: Option<Interrupts>,
+    ) -> Result<Exit> {
         let (context, stays) = (self.context, wait || self.context.has_terminal());
         let mut shown = String::new();
         let mut show = |update: &Update| match update {
@@ -67,7 +71,9 @@ impl<'a> Follower<'a> {
             Update::Status(goal) => {
                 let waits = matches!(goal.state, GoalState::NeedsYou | GoalState::Paused);
                 let news = match goal.state {
-                    GoalState::Queued => format!("Queued, for {}", goal.waiting_for.as_deref().unwrap_or_default()),
+                    GoalState::Queued => {
+                        format!("Queued, for {}", goal.waiting_for.as_deref().unwrap_or_default())
+                    }
                     _ if waits && stays => format!("\n{}\n", show::status(goal)),
                     _ => String::new(),
                 };
@@ -90,7 +96,10 @@ impl<'a> Follower<'a> {
                 () = interrupted => {}
             }
             if context.has_terminal() {
-                context.print(&format!("\nThe goal goes on. Come back with: leadhand watch {}", self.goal))?;
+                context.print(&format!(
+                    "\nThe goal goes on. Come back with: leadhand watch {}",
+                    self.goal
+                ))?;
                 return Ok(Exit::Done);
             }
             // It may have ended by itself meanwhile.
@@ -101,7 +110,10 @@ impl<'a> Follower<'a> {
     }
 
     /// Hands over each update until `done` says so, and returns the goal's whole status as it then stands.
-    pub async fn until(&mut self, done: &mut impl FnMut(&Update) -> Result<bool>) -> Result<Status> {
+    pub async fn until(
+        &mut self,
+        done: &mut impl FnMut(&Update) -> Result<bool>,
+    ) -> Result<Status> {
         let mut reconnects = 0;
         loop {
             let seq = self.seq;
@@ -118,7 +130,10 @@ impl<'a> Follower<'a> {
     }
 
     async fn read(&mut self, done: &mut impl FnMut(&Update) -> Result<bool>) -> Result<Status> {
-        let mut last = self.client.hand_over(&self.goal, Handover::Attach, self.context.environment.clone()).await?;
+        let mut last = self
+            .client
+            .hand_over(&self.goal, Handover::Attach, self.context.environment.clone())
+            .await?;
         let query = EventsQuery { after: self.seq, watching: self.context.has_terminal() };
         let mut updates = self.client.updates(&self.goal, &query).await?;
         while let Some(update) = updates.next().await? {

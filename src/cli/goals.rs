@@ -24,11 +24,22 @@ pub struct Args {
 
 pub async fn run(context: &Context, args: Args) -> anyhow::Result<Exit> {
     let directory = (!args.all).then(|| context.directory.clone());
-    let query = GoalsQuery { directory, unfinished: false, before: args.before.map(Into::into), limit: Some(args.limit) };
-    context.report(&context.daemon.connect().await?.goals(&query).await?, |goals| match goals.last() {
-        None => "No goals yet. Start one with: leadhand run \"…\"".into(),
-        Some(last) if goals.len() == args.limit => format!("{}\n{}", table(goals), paint(FAINT, &format!("Older ones: --before {}", last.id))),
-        Some(_) => table(goals),
+    let query = GoalsQuery {
+        directory,
+        unfinished: false,
+        before: args.before.map(Into::into),
+        limit: Some(args.limit),
+    };
+    context.report(&context.daemon.connect().await?.goals(&query).await?, |goals| {
+        match goals.last() {
+            None => "No goals yet. Start one with: leadhand run \"…\"".into(),
+            Some(last) if goals.len() == args.limit => format!(
+                "{}\n{}",
+                table(goals),
+                paint(FAINT, &format!("Older ones: --before {}", last.id))
+            ),
+            Some(_) => table(goals),
+        }
     })
 }
 
@@ -38,7 +49,12 @@ pub fn table(goals: &[Status]) -> String {
         let (word, style) = show::standing(goal);
         let word = goal.place.map_or(word.clone(), |place| format!("{word} #{place}"));
         let verified = format!("{}/{}", goal.verified, goal.total);
-        format!("{:width$}  {}  {verified:>5}  {}", &*goal.id, paint(style, &format!("{word:9}")), text::line(&goal.text, 60))
+        format!(
+            "{:width$}  {}  {verified:>5}  {}",
+            &*goal.id,
+            paint(style, &format!("{word:9}")),
+            text::line(&goal.text, 60)
+        )
     };
     goals.iter().map(row).collect::<Vec<_>>().join("\n")
 }

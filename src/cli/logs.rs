@@ -27,7 +27,11 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         steps.retain(|step| step.part.as_deref() == Some(name) || *step.id == **name);
         let parts = || goal.parts.iter().flatten().map(|part| &part.id);
         if steps.is_empty() && parts().all(|part| **part != **name) {
-            return Err(Refusal::new(format!("{} has no part {name}", goal.id), format!("Name one of: {}", text::some_of(parts(), 20))).into());
+            return Err(Refusal::new(
+                format!("{} has no part {name}", goal.id),
+                format!("Name one of: {}", text::some_of(parts(), 20)),
+            )
+            .into());
         }
     }
     for step in steps {

@@ -28,7 +28,12 @@ use std::{path::PathBuf, process::ExitCode};
 
 /// Takes a goal in one sentence, and drives coding agents until every part is verified.
 #[derive(Parser)]
-#[command(name = "leadhand", version, max_term_width = 100, after_help = "Start with: leadhand run \"make the failing tests pass\"")]
+#[command(
+    name = "leadhand",
+    version,
+    max_term_width = 100,
+    after_help = "Start with: leadhand run \"make the failing tests pass\""
+)]
 pub struct Cli {
     /// Act as if started in DIR
     #[arg(short = 'C', value_name = "DIR", global = true)]

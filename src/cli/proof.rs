@@ -37,10 +37,20 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
         drop(on_interrupt);
     });
     let (home, keeper) = (context.daemon.home.create()?, context.daemon.program.path.clone());
-    let recheck = recheck::recheck(&home, &folder, &context.environment, &proof, keeper, cancel).await?;
+    let recheck =
+        recheck::recheck(&home, &folder, &context.environment, &proof, keeper, cancel).await?;
     context.report(&recheck, |Recheck { departures, checks, .. }| match departures.is_empty() {
-        true => format!("{} {} still matches its evidence: {} ran again", paint(GOOD, "✓"), proof.goal, text::count(checks.len(), "check")),
-        false => departures.iter().map(|why| format!("{} {}", paint(BAD, "✗"), text::line(why, 1_000))).collect::<Vec<_>>().join("\n"),
+        true => format!(
+            "{} {} still matches its evidence: {} ran again",
+            paint(GOOD, "✓"),
+            proof.goal,
+            text::count(checks.len(), "check")
+        ),
+        false => departures
+            .iter()
+            .map(|why| format!("{} {}", paint(BAD, "✗"), text::line(why, 1_000)))
+            .collect::<Vec<_>>()
+            .join("\n"),
     })?;
     Ok(if recheck.matches { Exit::Done } else { Exit::Fault })
 }
@@ -50,8 +60,14 @@ async fn find(context: &Context, here: Folder, goal: GoalArg) -> Result<(Folder,
     let prefix = goal.goal.clone().unwrap_or_default();
     match context.goal(goal).await {
         Ok((client, goal)) => {
-            let is_a_clone = here.git_dir.is_some() && (here.key == goal.folder_key || open(context, &here).await?.revision(&goal.base).await?.is_some());
-            let folder = if is_a_clone { here } else { git::locate(&goal.folder, &context.environment).await? };
+            let is_a_clone = here.git_dir.is_some()
+                && (here.key == goal.folder_key
+                    || open(context, &here).await?.revision(&goal.base).await?.is_some());
+            let folder = if is_a_clone {
+                here
+            } else {
+                git::locate(&goal.folder, &context.environment).await?
+            };
             Ok((folder, client.proof(&goal.id).await?))
         }
         Err(error) if here.git_dir.is_some() && error.is::<Refusal>() => {

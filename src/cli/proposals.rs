@@ -46,7 +46,12 @@ pub async fn approve(context: &Context, args: PartArgs) -> Result<Exit> {
 }
 
 pub async fn revise(context: &Context, args: ReviseArgs) -> Result<Exit> {
-    rule(context, GoalArg { goal: Some(args.goal) }, Verdict::Revise { part: args.part.into(), text: args.text }).await
+    rule(
+        context,
+        GoalArg { goal: Some(args.goal) },
+        Verdict::Revise { part: args.part.into(), text: args.text },
+    )
+    .await
 }
 
 pub async fn reject(context: &Context, args: PartArgs) -> Result<Exit> {
@@ -61,16 +66,26 @@ async fn rule(context: &Context, goal: GoalArg, verdict: Verdict) -> Result<Exit
 
 fn describe(proposal: &ProposalView) -> String {
     let ProposalView { goal, part, .. } = proposal;
-    let estimate = proposal.estimate_minutes.map(|minutes| format!(" · about {minutes} minutes")).unwrap_or_default();
+    let estimate = proposal
+        .estimate_minutes
+        .map(|minutes| format!(" · about {minutes} minutes"))
+        .unwrap_or_default();
     let drivers = text::line(&proposal.cost_drivers.join(", "), 500);
     let drivers = if drivers.is_empty() { drivers } else { format!(" · cost drivers: {drivers}") };
-    let requirements: String = proposal.requirements.iter().map(|line| format!("\n- {}", text::line(line, 300))).collect();
+    let requirements: String =
+        proposal.requirements.iter().map(|line| format!("\n- {}", text::line(line, 300))).collect();
     [
         format!("{}  {}", paint(STRONG, part), text::line(&proposal.title, 200)),
         format!("  {}", paint(ATTENTION, &text::line(&proposal.reason, 500))),
         format!("  {} risk{estimate}{drivers}", show::name(&proposal.risk)),
-        show::indent((text::plain(&text::head(&proposal.brief, 2_000)).into_owned() + &requirements).trim(), 2),
-        paint(FAINT, &format!("  leadhand approve {goal} {part}    or reject, or revise … \"your words\"")),
+        show::indent(
+            (text::plain(&text::head(&proposal.brief, 2_000)).into_owned() + &requirements).trim(),
+            2,
+        ),
+        paint(
+            FAINT,
+            &format!("  leadhand approve {goal} {part}    or reject, or revise … \"your words\""),
+        ),
     ]
     .join("\n")
 }

@@ -78,7 +78,17 @@ pub struct GoalOptions {
 
 impl GoalOptions {
     pub fn goal(self, context: &Context, text: String) -> NewGoal {
-        let Self { constraints, agent, checks, manual, continue_mode, access, deliver, max_cost, max_time } = self;
+        let Self {
+            constraints,
+            agent,
+            checks,
+            manual,
+            continue_mode,
+            access,
+            deliver,
+            max_cost,
+            max_time,
+        } = self;
         NewGoal {
             token: fastrand::u64(..),
             text,
@@ -94,21 +104,35 @@ impl GoalOptions {
 
 /// A flag takes the same words as its configuration key.
 fn setting<T: serde::de::DeserializeOwned>(word: &str) -> Result<T, String> {
-    serde_json::from_value(word.into()).map_err(|error| error.to_string().replace("variant", "value"))
+    serde_json::from_value(word.into())
+        .map_err(|error| error.to_string().replace("variant", "value"))
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let text = match (args.text, args.file, args.issue) {
         (Some(text), ..) => text,
         (_, Some(file), _) => read(context, file)?,
-        (.., Some(number)) => github::issue(&git::locate(&context.directory, &context.environment).await?.root, &context.environment, number).await?,
+        (.., Some(number)) => {
+            github::issue(
+                &git::locate(&context.directory, &context.environment).await?.root,
+                &context.environment,
+                number,
+            )
+            .await?
+        }
         _ => propose(context).await?,
     };
     Charter::check_text(&text)?;
     let interrupts = Interrupts::catch()?;
-    let (client, goal) = start(context, &NewGoal { with_edits: args.with_edits, ..args.options.goal(context, text) }).await?;
+    let (client, goal) = start(
+        context,
+        &NewGoal { with_edits: args.with_edits, ..args.options.goal(context, text) },
+    )
+    .await?;
     if args.detach {
-        return context.report(&goal, |goal| format!("{}\n\nFollow it with: leadhand watch {}", show::status(goal), goal.id));
+        return context.report(&goal, |goal| {
+            format!("{}\n\nFollow it with: leadhand watch {}", show::status(goal), goal.id)
+        });
     }
     Follower::new(context, client, goal.id, 0).until_rest(args.wait, Some(interrupts)).await
 }
@@ -130,17 +154,37 @@ fn read(context: &Context, file: PathBuf) -> Result<String, Refusal> {
         Some("-") => Ok(Box::new(std::io::stdin())),
         _ => std::fs::File::open(context.directory.join(&file)).map(|file| Box::new(file) as _),
     };
-    let text = source.and_then(|source| config::decode(source.take(2 * Charter::LONGEST_TEXT as u64 + 8)));
-    text.map_err(|error| Refusal::new(format!("Cannot read {}: {error}", file.display()), "Name a text file, saved in UTF-8"))
+    let text =
+        source.and_then(|source| config::decode(source.take(2 * Charter::LONGEST_TEXT as u64 + 8)));
+    text.map_err(|error| {
+        Refusal::new(
+            format!("Cannot read {}: {error}", file.display()),
+            "Name a text file, saved in UTF-8",
+        )
+    })
 }
 
 async fn propose(context: &Context) -> Result<String> {
-    let no_goal = || Refusal::new("There is no goal", "Say what you want: leadhand run \"make the failing tests pass\"");
+    let no_goal = || {
+        Refusal::new(
+            "There is no goal",
+            "Say what you want: leadhand run \"make the failing tests pass\"",
+        )
+    };
     if !context.has_terminal() {
         return Err(no_goal().into());
     }
-    let proposal = context.daemon.connect().await?.suggestion(&context.directory).await?.ok_or_else(no_goal)?;
-    match context.confirm(&format!("From recent work, this could be the goal:\n  {}\nRun it?", text::plain(&proposal)))? {
+    let proposal = context
+        .daemon
+        .connect()
+        .await?
+        .suggestion(&context.directory)
+        .await?
+        .ok_or_else(no_goal)?;
+    match context.confirm(&format!(
+        "From recent work, this could be the goal:\n  {}\nRun it?",
+        text::plain(&proposal)
+    ))? {
         true => Ok(proposal),
         false => Err(no_goal().into()),
     }

@@ -29,7 +29,11 @@ pub fn runtime() -> Builder {
 }
 
 pub async fn run(context: &Context, Args { background }: Args) -> Result<Exit> {
-    let started = if background { start_in_background(context).await } else { start_in_foreground(context).await };
+    let started = if background {
+        start_in_background(context).await
+    } else {
+        start_in_foreground(context).await
+    };
     let (server, service) = started?;
     server.serve(service).await;
     Ok(Exit::Done)
@@ -46,13 +50,21 @@ async fn start_in_foreground(context: &Context) -> Result<(Server, Service)> {
     let _turn = Turn::wait(&context.daemon.home).await?;
     match context.daemon.running().await? {
         Some(other) if other.identity.foreground && !context.daemon.supersedes(&other) => {
-            return Err(Refusal::new(format!("Process {} serves already", other.identity.pid), "Stop it with `leadhand down`").into());
+            return Err(Refusal::new(
+                format!("Process {} serves already", other.identity.pid),
+                "Stop it with `leadhand down`",
+            )
+            .into());
         }
         Some(other) => other.make_way().await?,
         None => {}
     }
     let started = start(context, true).await?;
-    context.print(&format!("Serving as process {}, with its state in {}", std::process::id(), context.daemon.home.root().display()))?;
+    context.print(&format!(
+        "Serving as process {}, with its state in {}",
+        std::process::id(),
+        context.daemon.home.root().display()
+    ))?;
     Ok(started)
 }
 

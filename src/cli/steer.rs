@@ -55,15 +55,24 @@ pub async fn say(context: &Context, args: SayArgs) -> Result<Exit> {
     let seq = client.last_seq(&goal.id).await?;
     let sent = client.say(&goal.id, args.text).await?;
     let mut answered = |update: &Update| match update {
-        Update::Progress(progress) if progress.event == "lead_said" => follow::tell(context, progress).map(|()| true),
+        Update::Progress(progress) if progress.event == "lead_said" => {
+            follow::tell(context, progress).map(|()| true)
+        }
         Update::Progress(_) => Ok(false),
         Update::Status(goal) => Ok(goal.unanswered == 0 || goal.state != GoalState::Running),
     };
     let mut follower = Follower::new(context, client, goal.id, seq);
-    let patience = if args.wait || context.has_terminal() { std::time::Duration::MAX } else { SCRIPTS_PATIENCE };
-    let goal = tokio::time::timeout(patience, follower.until(&mut answered)).await.unwrap_or(Ok(sent))?;
+    let patience = if args.wait || context.has_terminal() {
+        std::time::Duration::MAX
+    } else {
+        SCRIPTS_PATIENCE
+    };
+    let goal =
+        tokio::time::timeout(patience, follower.until(&mut answered)).await.unwrap_or(Ok(sent))?;
     if context.json || goal.unanswered > 0 {
-        context.report(&goal, |goal| format!("The Lead has yet to answer; `leadhand watch {}` will show it.", goal.id))?;
+        context.report(&goal, |goal| {
+            format!("The Lead has yet to answer; `leadhand watch {}` will show it.", goal.id)
+        })?;
     }
     Ok(Exit::Done)
 }
@@ -71,35 +80,57 @@ pub async fn say(context: &Context, args: SayArgs) -> Result<Exit> {
 pub async fn take_over(context: &Context, goal: GoalArg) -> Result<Exit> {
     let (client, goal) = context.goal(goal).await?;
     context.report(&client.steer(&goal.id, Steer::TakeOver).await?, |goal| {
-        format!("The Lead's reply is ended. The goal goes on; steer it with: leadhand say {} \"…\"", goal.id)
+        format!(
+            "The Lead's reply is ended. The goal goes on; steer it with: leadhand say {} \"…\"",
+            goal.id
+        )
     })
 }
 
 pub async fn pause(context: &Context, goal: GoalArg) -> Result<Exit> {
     let (client, goal) = context.goal(goal).await?;
     context.report(&client.steer(&goal.id, Steer::Pause).await?, |goal| {
-        format!("Paused: running work finishes, and nothing new starts. Go on with: leadhand resume {}", goal.id)
+        format!(
+            "Paused: running work finishes, and nothing new starts. Go on with: leadhand resume {}",
+            goal.id
+        )
     })
 }
 
 pub async fn stop(context: &Context, args: StopArgs) -> Result<Exit> {
     let (client, goal) = context.goal(args.goal).await?;
     let ends = format!("Stopping {} will end {}", goal.id, text::count(goal.workflows, "workflow"));
-    if !args.yes && goal.state != GoalState::Completed && !(context.has_terminal() && context.confirm(&format!("{ends}. Its work is saved. Stop it?"))?) {
+    if !args.yes
+        && goal.state != GoalState::Completed
+        && !(context.has_terminal()
+            && context.confirm(&format!("{ends}. Its work is saved. Stop it?"))?)
+    {
         return Err(Refusal::new(ends, "Add --yes to stop it; its work is saved").into());
     }
     let seq = client.last_seq(&goal.id).await?;
     client.steer(&goal.id, Steer::Stop).await?;
-    let mut stopped = |update: &Update| Ok(matches!(update, Update::Status(goal) if follow::is_over(goal)));
+    let mut stopped =
+        |update: &Update| Ok(matches!(update, Update::Status(goal) if follow::is_over(goal)));
     let saved = Follower::new(context, client, goal.id, seq).until(&mut stopped).await?;
-    context.report(&saved, |saved| format!("Ended {}, and saved the work.\n\n{}", text::count(goal.workflows, "workflow"), show::status(saved)))
+    context.report(&saved, |saved| {
+        format!(
+            "Ended {}, and saved the work.\n\n{}",
+            text::count(goal.workflows, "workflow"),
+            show::status(saved)
+        )
+    })
 }
 
 pub async fn resume(context: &Context, args: FollowedArgs) -> Result<Exit> {
     if args.goal.goal.is_some() {
         return go_on(context, args, Handover::Resume).await;
     }
-    let query = GoalsQuery { directory: Some(context.directory.clone()), unfinished: true, limit: Some(1_000), before: None };
+    let query = GoalsQuery {
+        directory: Some(context.directory.clone()),
+        unfinished: true,
+        limit: Some(1_000),
+        before: None,
+    };
     let mut saved = context.daemon.connect().await?.goals(&query).await?;
     saved.retain(|goal| !matches!(goal.state, GoalState::Running | GoalState::Queued));
     context.report(&saved, |saved| match saved.is_empty() {
@@ -123,12 +154,16 @@ async fn go_on(context: &Context, args: FollowedArgs, how: Handover) -> Result<E
     if args.detach {
         return context.report(&goal, show::status);
     }
-    let exit = Follower::new(context, client, goal.id.clone(), seq).until_rest(args.wait, Some(interrupts)).await?;
+    let exit = Follower::new(context, client, goal.id.clone(), seq)
+        .until_rest(args.wait, Some(interrupts))
+        .await?;
     Ok(match (how, exit) {
-        (Handover::Land, Exit::Done | Exit::FellShort) => match context.daemon.connect().await?.status(&goal.id).await?.landed {
-            Some(_) => Exit::Done,
-            None => Exit::NeedsYou,
-        },
+        (Handover::Land, Exit::Done | Exit::FellShort) => {
+            match context.daemon.connect().await?.status(&goal.id).await?.landed {
+                Some(_) => Exit::Done,
+                None => Exit::NeedsYou,
+            }
+        }
         _ => exit,
     })
 }

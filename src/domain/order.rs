@@ -3,11 +3,12 @@
 use super::{
     brief::{self, Brief},
     definitions::WorkflowStep,
+    github::PullRequest,
     goal::Goal,
     ids::{Oid, PartId, Revision},
     job::{Job, Task},
     part::{Gate, Part, Saved},
-    settings::{Check, When},
+    settings::{Check, Deliver, When},
 };
 
 #[derive(Clone, Debug)]
@@ -31,9 +32,7 @@ pub enum Order {
     Deliver {
         commit: Oid,
         previous: Option<Oid>,
-        title: String,
-        body: String,
-        draft: bool,
+        pull_request: Option<PullRequest>,
     },
     /// Asks for a verdict on the change from `view.on` to `view.tree`.
     Judge {
@@ -171,9 +170,14 @@ impl Goal {
             Job::Deliver { commit, draft } => Order::Deliver {
                 commit: commit.clone(),
                 previous: self.delivery.pushed.as_ref().map(|pushed| pushed.commit.clone()),
-                title: super::text::line(self.charter.text.lines().next().unwrap_or_default(), 120),
-                body: super::proof::Proof::of(self).page(),
-                draft: *draft,
+                pull_request: (self.charter.settings.deliver == Deliver::Pr).then(|| PullRequest {
+                    title: super::text::line(
+                        self.charter.text.lines().next().unwrap_or_default(),
+                        120,
+                    ),
+                    body: super::proof::Proof::of(self).page(),
+                    draft: *draft,
+                }),
             },
             Job::Advance { from, to } => {
                 Order::Advance { target: target(), from: from.clone(), to: to.clone() }

@@ -167,7 +167,7 @@ impl PartSpec {
                 "part `{id}` has started, so it cannot lose `{lost}` from `fixes`"
             ));
         }
-        if self.changes_screens < started.changes_screens {
+        if started.changes_screens && !self.changes_screens {
             return Err(format!("part `{id}` has started, so it cannot lose `changes_screens`"));
         }
         if self.read_only != started.read_only {

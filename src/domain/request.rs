@@ -10,6 +10,8 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NewGoal {
+    /// Chosen at random by the client. The same request, sent again, gives the goal that it started. 0 is none.
+    pub token: u64,
     pub text: String,
     pub constraints: Vec<String>,
     /// Absolute, and anywhere in the folder.

@@ -264,6 +264,20 @@ pub struct Deny {
 }
 
 impl Settings {
+    /// The agents on other accounts than `limited`: the fallback order, then the user's own, then the apps'.
+    pub fn stand_ins(&self, limited: &Agent) -> Vec<String> {
+        let others = self.agents.iter().filter(|(_, agent)| agent.account() != limited.account());
+        let mut others: Vec<_> =
+            others.map(|(name, agent)| (name.clone(), *name == agent.app)).collect();
+        others.sort_by_key(|(name, is_apps_own)| {
+            (
+                self.fallback.iter().position(|listed| listed == name).unwrap_or(usize::MAX),
+                *is_apps_own,
+            )
+        });
+        others.into_iter().map(|(name, _)| name).collect()
+    }
+
     /// Takes from `newer` only what forbids more.
     pub fn tighten(&mut self, newer: &Self) {
         for (ours, theirs) in [

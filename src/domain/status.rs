@@ -45,6 +45,10 @@ pub struct Status {
     pub place: Option<usize>,
     /// Agents and checks at work now.
     pub running: usize,
+    /// Parts at work or at their gates now.
+    pub workflows: usize,
+    /// The user's messages that the Lead has yet to answer.
+    pub unanswered: usize,
     pub cards: Vec<CardView>,
     /// The Lead's account of what was done, or the report of a goal that ends `answered`.
     pub summary: Option<String>,

@@ -54,3 +54,22 @@ pub struct Capabilities {
     /// It can be kept from the tool servers that the user or the repository has configured.
     pub only_connections: bool,
 }
+
+impl Capabilities {
+    /// Which of a round's limits can be enforced.
+    pub fn message(&self, agent: &str) -> String {
+        let soft = "Caps are checked before each dispatch, so running work may add to them.";
+        match (self.five_hour, self.weekly) {
+            (true, true) => format!("{agent} reports its five-hour and weekly usage. {soft}"),
+            (true, false) => {
+                format!("{agent} reports its five-hour usage, and not its weekly usage. {soft}")
+            }
+            (false, true) => {
+                format!("{agent} reports its weekly usage, and not its five-hour usage. {soft}")
+            }
+            (false, false) => {
+                format!("{agent} reports no usage window, so only max tasks can bound the round.")
+            }
+        }
+    }
+}

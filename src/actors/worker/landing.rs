@@ -5,9 +5,11 @@ use crate::{
     actors::workshop::Site,
     adapters::{
         git::{Advance, Merge},
-        verify,
+        github, verify,
     },
     domain::{
+        github::{Delivery, PullRequest},
+        goal::Pushed,
         ids::{Oid, Revision},
         job::{Arrival, Integration, Output},
         order::Merging,
@@ -92,5 +94,31 @@ pub async fn advance(site: &Site, name: &str, from: Option<&Oid>, to: &Oid) -> R
         Advance::Done => Arrival::Done,
         Advance::Moved => Arrival::TargetMoved,
         Advance::Blocked(why) => Arrival::Left(why),
+    })
+}
+
+pub async fn deliver(
+    site: &Site,
+    commit: Oid,
+    previously_pushed: Option<Oid>,
+    pull_request: Option<PullRequest>,
+) -> Result<Pushed> {
+    let charter = site.charter();
+    let delivery = Delivery {
+        goal: charter.id.clone(),
+        commit: commit.clone(),
+        branch: charter.branch.clone().unwrap_or_default(),
+        target: charter.target.clone(),
+        account: charter.settings.github_account.clone(),
+        previously_pushed,
+        pull_request,
+    };
+    let done = github::deliver(site.repo().await?, site.environment(), &delivery).await?;
+    Ok(Pushed {
+        commit,
+        account: done.pushed_as,
+        remote: done.remote,
+        pull_request: done.url,
+        warning: done.warning,
     })
 }

@@ -18,7 +18,9 @@ impl Trade for Worker {
         let (repo, charter) = (site.repo().await?, site.charter());
         Ok(match order {
             Order::Clear(part) => Output::Cleared(site.ask_round(part).await?),
-            Order::Deliver { .. } => todo!(),
+            Order::Deliver { commit, previous, pull_request } => {
+                Output::Delivered(landing::deliver(site, commit, previous, pull_request).await?)
+            }
             Order::Work(work) => work::perform(site, work).await?,
             Order::Consult { brief, view } => site.consult(brief, &view).await?,
             Order::Judge { brief, view, since } => {

@@ -16,7 +16,6 @@ use crate::{
     },
 };
 use anyhow::Result;
-use futures::future::join_all;
 use std::time::Duration;
 use tokio_util::sync::DropGuard;
 
@@ -95,35 +94,16 @@ impl Site {
         Ok(())
     }
 
-    /// Finds the ready agents on other accounts, those of the fallback order first.
+    /// Finds the agents that are ready to stand in.
     async fn note_limit(&self, brief: &Brief) {
-        let settings = &self.charter().settings;
-        let own = settings
-            .agents
-            .keys()
-            .filter(|name| apps::names().all(|app| app != *name))
-            .map(String::as_str);
-        let names: indexmap::IndexSet<_> = settings
-            .fallback
-            .iter()
-            .map(String::as_str)
-            .chain(own)
-            .chain(apps::names().map(|app| &app[..]))
-            .collect();
-        let is_spare = async |name: &str| {
-            let agent = settings
-                .agents
-                .get(name)
-                .filter(|agent| agent.account() != brief.call.agent.account())?;
+        let mut spares = Vec::new();
+        for name in self.charter().settings.stand_ins(&brief.call.agent) {
+            let agent = &self.charter().settings.agents[&name];
             let runnable = !agent.command.is_empty() || !apps::needs_command(&agent.app);
-            (runnable && apps::readiness(agent, self.environment()).await.is_ok())
-                .then(|| name.to_owned())
-        };
-        let spares = join_all(names.into_iter().map(is_spare).collect::<Vec<_>>())
-            .await
-            .into_iter()
-            .flatten()
-            .collect();
+            if runnable && apps::readiness(agent, self.environment()).await.is_ok() {
+                spares.push(name);
+            }
+        }
         self.keep(|residue| residue.limited = Some((brief.agent_name.clone(), spares)));
     }
 }

@@ -9,23 +9,25 @@ use crate::{
     },
     adapters::{
         copy::{Copy, Snapshot},
-        project, system,
+        project, sandbox, system,
     },
     domain::{
         brief::Brief,
         design_review::Screenshot,
+        github,
         ids::{Oid, Revision},
         job::{Setback, SetbackKind},
         order::View,
         part::Saved,
         reply,
-        step::{FaultKind, Program, StepEnd, StepOutcome, StepSpec},
+        settings::Access,
+        step::{FaultKind, Permission, Program, StepEnd, StepOutcome, StepSpec},
         text,
     },
 };
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 type Variables = BTreeMap<String, Option<String>>;
 
@@ -151,15 +153,7 @@ impl Desk<'_> {
             .call
             .connections
             .retain(|name, _| settings.connections.get(name).is_some_and(|server| server.enabled));
-        brief.call.denied_commands = self
-            .site
-            .denied_commands
-            .iter()
-            .chain(&settings.deny.commands)
-            .cloned()
-            .collect::<indexmap::IndexSet<_>>()
-            .into_iter()
-            .collect();
+        brief.call.denied_commands = self.site.denied_commands();
         let outcome = self
             .run(&self.label, Program::Agent(Box::new(brief.call.clone())), brief.variables())
             .await?;
@@ -297,24 +291,33 @@ impl Desk<'_> {
         let (site, charter) = (self.site, self.site.charter());
         let (limits, id) = (&charter.settings.limits, site.job.step(label));
         let mut variables = self.variables();
+        let call = if let Program::Agent(call) = &program { Some(call) } else { None };
+        let mut environment = Cow::Borrowed(site.environment());
+        if !call.is_some_and(|call| call.agent.allow_github_writes) {
+            variables.extend(github::without_account(&environment));
+        } else if !site.has_started(label) {
+            environment = Cow::Owned(self.copy.allow_push(site.repo().await?).await?);
+        }
         variables.extend(more);
+        let only_reads = call.is_some_and(|call| call.permission != Permission::Edit);
+        let is_fenced = charter.settings.access == Access::Copy
+            || only_reads && sandbox::available(site.environment()).is_ok();
+        let fence = is_fenced.then(|| {
+            self.copy.fence(&site.shop.place.context.shared.home, &charter.folder, &site.granted)
+        });
         let spec = StepSpec {
             goal: charter.id.clone(),
             id,
             directory: self.copy.directory().to_owned(),
             silence: matches!(program, Program::Agent(_)).then_some(limits.step_silence),
+            fence,
+            denied_commands: self.site.denied_commands(),
             program,
             variables,
             timeout: limits.step_timeout,
         };
-        let outcome = site
-            .shop
-            .place
-            .context
-            .shared
-            .steps
-            .run(&spec, site.environment(), &site.cancel)
-            .await?;
+        let outcome =
+            site.shop.place.context.shared.steps.run(&spec, &environment, &site.cancel).await?;
         tracing::info!(step = %spec.id, end = ?outcome.end, elapsed_ms = outcome.elapsed.as_millis() as u64, "a step ended");
         Ok(outcome)
     }

@@ -176,6 +176,12 @@ impl Site {
         settings
     }
 
+    fn denied_commands(&self) -> Vec<String> {
+        let all =
+            self.denied_commands.iter().cloned().chain(self.strictest_settings().deny.commands);
+        all.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
     pub async fn report(&self, result: Result<Output>) -> Report {
         if self.calls_agent {
             let rules = definitions::load_rules(

@@ -13,6 +13,8 @@ mod schema;
 mod tally;
 mod windows;
 
+mod examine;
+pub use examine::{Examined, examine};
 pub use readiness::{Inspection, inspect, readiness};
 pub use windows::windows;
 

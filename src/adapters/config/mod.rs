@@ -58,7 +58,15 @@ pub fn user_folder(environment: &Environment) -> Option<PathBuf> {
 
 /// A file as people save it, with or without a byte-order mark and carriage returns.
 pub fn read_text(file: &Path) -> std::io::Result<String> {
-    Ok(std::fs::read_to_string(file)?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    decode(std::fs::File::open(file)?)
+}
+
+pub fn decode(source: impl std::io::Read) -> std::io::Result<String> {
+    let by_its_mark = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(source);
+    Ok(std::io::read_to_string(by_its_mark)?.replace("\r\n", "\n"))
 }
 
 /// The XDG specification says to ignore a relative value.

@@ -59,6 +59,7 @@ fn later_layers_win_key_by_key_and_denials_add_up() {
         agent: Some("codex".into()),
         checks: vec!["true".into(), "true".into()],
         deliver: Some(Deliver::Merge),
+        ..Flags::default()
     };
     let settings = load_files(user, folder, &flags).unwrap();
     assert_eq!((settings.limits.parallel_parts, settings.limits.agent_steps), (9, 5));

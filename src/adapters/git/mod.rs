@@ -86,7 +86,7 @@ impl Repo {
             }
         };
         let (version, config) =
-            tokio::try_join!(version(&program), Config::read(&program, &git_dir))?;
+            tokio::try_join!(version_of(&program), Config::read(&program, &git_dir))?;
         Ok(Self(Arc::new(Shared {
             program,
             version,
@@ -144,7 +144,12 @@ impl Repo {
     }
 }
 
-async fn version(program: &Program) -> Result<(u32, u32)> {
+/// The version of the user's git, if it is new enough.
+pub async fn version(env: &Environment) -> Result<String> {
+    version_of(&Program::find(env)?).await.map(|(major, minor)| format!("{major}.{minor}"))
+}
+
+async fn version_of(program: &Program) -> Result<(u32, u32)> {
     let said = program.within(Path::new("/")).to(&["version"]).text().await?;
     let mut numbers = said.split([' ', '.']).filter_map(|word| word.parse().ok());
     let version = (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0));

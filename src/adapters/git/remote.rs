@@ -48,8 +48,8 @@ impl Repo {
         let only = names.first().copied().filter(|_| names.len() == 1);
         let source = of_target("remote");
         let chosen = [of_target("pushremote"), config.get("remote.pushdefault"), source];
-        let mut chosen = chosen.into_iter().chain([Some("origin"), only]).flatten();
-        let name = chosen.find(|name| names.contains(name)).ok_or_else(|| {
+        let chosen = chosen.into_iter().chain([Some("origin"), only]);
+        let name = chosen.flatten().find(|name| names.contains(name)).ok_or_else(|| {
             Refusal::new(
                 "the folder has no remote to push to",
                 "Add one with `git remote add origin URL`, or name one in `remote.pushDefault`.",

@@ -2,8 +2,7 @@
 
 use super::{failpoint, home::Home};
 use crate::domain::{
-    folder::Folder,
-    goal::{Entry, Goal, Line},
+    goal::{Charter, Entry, Goal, Line},
     ids::GoalId,
     status::{Progress, Status},
     text,
@@ -142,8 +141,9 @@ impl Store {
             .pop())
     }
 
-    pub async fn folder_of(&self, goal: &GoalId) -> Result<Option<Folder>> {
-        let sql = "SELECT event ->> '$.started.folder' FROM journal
+    /// As it was at the start.
+    pub async fn charter(&self, goal: &GoalId) -> Result<Option<Charter>> {
+        let sql = "SELECT event ->> '$.started' FROM journal
                    WHERE goal = (SELECT number FROM goals WHERE id = ?) ORDER BY seq LIMIT 1";
         Ok(self.query(sql.into(), [goal.to_string()], |row| json(row, 0)).await?.pop())
     }

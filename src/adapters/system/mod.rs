@@ -54,3 +54,11 @@ pub fn close_inherited() {
         }
     }
 }
+
+/// This process's variables. One that is not UTF-8 is left out.
+pub fn own_environment() -> crate::domain::environment::Environment {
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        Some((name.into_string().ok()?, value.into_string().ok()?))
+    };
+    std::env::vars_os().filter_map(text).collect()
+}

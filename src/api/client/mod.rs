@@ -8,15 +8,21 @@ pub use http::{Disconnected, Text};
 
 use super::{
     server::{DOWN_EVENT, Identity},
-    wire::{Answer, EventsQuery, FromShell, GoalQuery, GoalsQuery, Say, StepEntry, Update},
+    wire::{
+        Answer, AutoChange, EventsQuery, FromShell, GoalQuery, GoalsQuery, Say, StepEntry, Update,
+        Verdict,
+    },
 };
 use crate::{
     adapters::home::Home,
     domain::{
+        design_review::Remark,
         environment::Environment,
         ids::{GoalId, StepId},
+        proof::Proof,
         request::NewGoal,
-        status::{CardView, Status},
+        round::AutoStatus,
+        status::{CardView, ProposalView, Status},
     },
 };
 use anyhow::Result;
@@ -68,22 +74,21 @@ impl Client {
         self.get(&with_query("/goal", query)?).await
     }
 
-    /// The goal's status with its parts, asked for only if `status` has none.
-    pub async fn with_parts(&self, status: Status) -> Result<Status> {
-        match status.parts {
-            Some(_) => Ok(status),
-            None => self.get(&format!("/goals/{}", status.id)).await,
-        }
+    pub async fn status(&self, goal: &GoalId) -> Result<Status> {
+        self.get(&format!("/goals/{goal}")).await
     }
 
-    pub async fn updates(&self, goal: &GoalId, after: u64) -> Result<Updates> {
-        let path = with_query(&format!("/goals/{goal}/events"), &EventsQuery { after })?;
-        Ok(Updates(self.text(&path).await?.lines()))
+    pub async fn proof(&self, goal: &GoalId) -> Result<Proof> {
+        self.get(&format!("/goals/{goal}/proof")).await
+    }
+
+    pub async fn updates(&self, goal: &GoalId, query: &EventsQuery) -> Result<Updates> {
+        Ok(Updates(self.text(&with_query(&format!("/goals/{goal}/events"), query)?).await?.lines()))
     }
 
     /// The `seq` after which progress is new.
     pub async fn last_seq(&self, goal: &GoalId) -> Result<u64> {
-        let (mut history, mut seq) = (self.updates(goal, 0).await?, 0);
+        let (mut history, mut seq) = (self.updates(goal, &EventsQuery::default()).await?, 0);
         while let Some(Update::Progress(progress)) = history.next().await? {
             seq = progress.seq;
         }
@@ -135,6 +140,30 @@ impl Client {
 
     pub async fn answer(&self, card: &str, answer: &Answer) -> Result<Status> {
         self.post(&format!("/cards/{}/answer", segment(card)), answer).await
+    }
+
+    pub async fn remarks(&self, card: &str, remarks: &[Remark]) -> Result<Status> {
+        self.post(&format!("/cards/{}/remarks", segment(card)), &remarks).await
+    }
+
+    pub async fn proposals(&self, goal: &GoalId) -> Result<Vec<ProposalView>> {
+        self.get(&format!("/goals/{goal}/proposals")).await
+    }
+
+    pub async fn proposals_in(&self, directory: &Path) -> Result<Vec<ProposalView>> {
+        self.get(&with_query("/proposals", &[("directory", directory)])?).await
+    }
+
+    pub async fn rule(&self, goal: &GoalId, verdict: &Verdict) -> Result<Status> {
+        self.post(&format!("/goals/{goal}/proposals"), verdict).await
+    }
+
+    pub async fn auto_status(&self, directory: &Path) -> Result<AutoStatus> {
+        self.get(&with_query("/auto", &[("directory", directory)])?).await
+    }
+
+    pub async fn change_auto_mode(&self, change: &AutoChange) -> Result<AutoStatus> {
+        self.post("/auto", change).await
     }
 
     pub async fn dismiss(&self, card: &str) -> Result<Status> {

@@ -37,7 +37,10 @@ fn lead(request: &Value) -> Value {
 fn work(part: &str, attempt: &str) -> Result<()> {
     match (part, attempt) {
         ("slug", "1") => {
-            let kept: String = super::TESTS.split_inclusive('\n').filter(|line| !line.contains("lowers case")).collect();
+            let kept: String = super::TESTS
+                .split_inclusive('\n')
+                .filter(|line| !line.contains("lowers case"))
+                .collect();
             fs::write("test.sh", kept)?;
         }
         ("slug", _) => {
@@ -45,7 +48,10 @@ fn work(part: &str, attempt: &str) -> Result<()> {
             fs::write("words.sh", super::WORDS.replace("tr ' ' -", "tr 'A-Z ' 'a-z-'"))?;
         }
         ("count", _) => fs::write("count.sh", "set -f -- $1\necho $#\n")?,
-        _ => fs::write("README.md", "# Words\n\n`slug` in words.sh makes a slug. count.sh counts words.\n")?,
+        _ => fs::write(
+            "README.md",
+            "# Words\n\n`slug` in words.sh makes a slug. count.sh counts words.\n",
+        )?,
     }
     Ok(())
 }

@@ -26,30 +26,60 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     }
     let root = tempfile::Builder::new().prefix("leadhand-demo-").tempdir()?.keep();
     let (sample, program) = (root.join("sample"), &context.daemon.program.path);
-    let settings = format!("agent = \"scripted\"\n\n[auto_drive]\ncontinue_mode = \"immediate\"\n\n[agents.scripted]\napp = \"command\"\ncommand = [{}, \"demo\", \"--agent\"]\n", toml::Value::from(&*program.to_string_lossy()));
-    for (file, text) in [("home/.config/leadhand/config.toml", &*settings), ("home/.gitconfig", IDENTITY), ("sample/words.sh", WORDS), ("sample/test.sh", TESTS)] {
+    let settings = format!(
+        "agent = \"scripted\"\n\n[auto_drive]\ncontinue_mode = \"immediate\"\n\n[agents.scripted]\napp = \"command\"\ncommand = [{}, \"demo\", \"--agent\"]\n",
+        toml::Value::from(&*program.to_string_lossy())
+    );
+    for (file, text) in [
+        ("home/.config/leadhand/config.toml", &*settings),
+        ("home/.gitconfig", IDENTITY),
+        ("sample/words.sh", WORDS),
+        ("sample/test.sh", TESTS),
+    ] {
         fs::create_dir_all(root.join(file).parent().expect("it is in a folder"))?;
         fs::write(root.join(file), text)?;
     }
     let command = |program: &Path, arguments: &[&str]| {
-        let shown = context.environment.0.iter().filter(|(name, _)| ["PATH", "TERM", "NO_COLOR", "TZ"].contains(&name.as_str()));
+        let shown = context
+            .environment
+            .0
+            .iter()
+            .filter(|(name, _)| ["PATH", "TERM", "NO_COLOR", "TZ"].contains(&name.as_str()));
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&sample).env_clear().envs(shown).stdin(Stdio::null());
         command.env("HOME", root.join("home")).env(home::VARIABLE, root.join("state"));
         command
     };
-    for arguments in [&["init", "-q", "-b", "main"][..], &["add", "."], &["commit", "-qm", "Add words.sh"]] {
+    for arguments in
+        [&["init", "-q", "-b", "main"][..], &["add", "."], &["commit", "-qm", "Add words.sh"]]
+    {
         let made = command(Path::new("git"), arguments).status().await;
-        ensure!(made.map_err(|error| Refusal::new(format!("Cannot run git: {error}"), "Install git"))?.success(), "git {} failed", arguments[0]);
+        ensure!(
+            made.map_err(|error| Refusal::new(format!("Cannot run git: {error}"), "Install git"))?
+                .success(),
+            "git {} failed",
+            arguments[0]
+        );
     }
 
-    let say = |words: &str| if context.json { Ok(()) } else { context.print(&paint(ATTENTION, words)) };
-    say("A demo with a scripted agent: no model is called. Everything else is real.\nOne worker cheats by deleting the failing test. Watch what happens.\n")?;
+    let say =
+        |words: &str| if context.json { Ok(()) } else { context.print(&paint(ATTENTION, words)) };
+    say(
+        "A demo with a scripted agent: no model is called. Everything else is real.\nOne worker cheats by deleting the failing test. Watch what happens.\n",
+    )?;
     let json = Vec::from_iter(context.json.then_some("--json"));
-    let status = command(program, &["run", GOAL, "--check", "sh test.sh"]).args(json).status().await;
+    let status =
+        command(program, &["run", GOAL, "--check", "sh test.sh"]).args(json).status().await;
     command(program, &["down"]).stdout(Stdio::null()).status().await?;
-    ensure!(status?.success(), "the demo's goal did not end verified; its files are in {}", root.display());
-    say(&format!("\nThe sample is yours to look at, and to delete:\n  leadhand -C {} proof", sample.display()))?;
+    ensure!(
+        status?.success(),
+        "the demo's goal did not end verified; its files are in {}",
+        root.display()
+    );
+    say(&format!(
+        "\nThe sample is yours to look at, and to delete:\n  leadhand -C {} proof",
+        sample.display()
+    ))?;
     Ok(Exit::Done)
 }
 

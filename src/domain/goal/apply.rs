@@ -35,7 +35,8 @@ impl Goal {
         }
         if !self.jobs.is_empty() {
             self.spending.time_at_work +=
-                entry.at.duration_since(self.updated_at).try_into().unwrap_or_default();
+                std::time::Duration::try_from(entry.at.duration_since(self.updated_at))
+                    .unwrap_or_default();
         }
         self.updated_at = entry.at;
         self.apply(entry.event, entry.at);

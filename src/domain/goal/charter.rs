@@ -10,11 +10,11 @@ use crate::domain::{
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-const LONGEST_TEXT: usize = 4 << 20;
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Charter {
     pub id: GoalId,
+    /// Of the request that started it.
+    pub token: u64,
     pub text: String,
     pub constraints: Vec<String>,
     pub folder: Folder,
@@ -40,12 +40,14 @@ pub struct Charter {
 }
 
 impl Charter {
+    pub const LONGEST_TEXT: usize = 4 << 20;
+
     /// Refuses an empty or oversized goal or message.
     pub fn check_text(text: &str) -> Result<(), Refusal> {
         if text.trim().is_empty() {
             return Err(Refusal::new("The text is empty", "Say in a sentence what you want"));
         }
-        if text.len() > LONGEST_TEXT {
+        if text.len() > Self::LONGEST_TEXT {
             return Err(Refusal::new(
                 "The text is over 4 MiB",
                 "Commit the long material as a file, and name that file",

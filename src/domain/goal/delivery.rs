@@ -17,6 +17,7 @@ pub struct Pushed {
     pub account: Option<String>,
     pub remote: String,
     pub pull_request: Option<String>,
+    pub warning: Option<String>,
 }
 
 impl Turn<'_> {

@@ -38,6 +38,8 @@ impl Goal {
             place: None,
             running: if self.lacks_secrets { 0 } else { self.jobs.len() },
             cards: self.card_views(),
+            workflows: self.jobs.values().filter(|open| open.job.part().is_some()).count(),
+            unanswered: self.unheard(crate::domain::news::Topic::Message).count(),
             summary: self.summary(),
             notes: self.notes(),
             usage: self.spending.usage,
@@ -160,6 +162,7 @@ impl Goal {
         notes.extend(
             self.branch_left.iter().map(|why| format!("The branch was left behind: {why}")),
         );
+        notes.extend(self.delivery.pushed.iter().filter_map(|pushed| pushed.warning.clone()));
         notes.extend(self.ending.not_landed.iter().map(|why| format!("Not landed: {why}")));
         notes
     }

@@ -162,8 +162,11 @@ fn words(line: &str, bytes: usize) -> String {
     };
     let line = text::line(line, bytes);
     // Backticks that pair up are the writer's own code spans.
-    let spans: Vec<_> =
-        if line.matches('`').count() % 2 == 0 { line.split('`').collect() } else { vec![&line] };
+    let spans: Vec<_> = if line.matches('`').count().is_multiple_of(2) {
+        line.split('`').collect()
+    } else {
+        vec![&line]
+    };
     let plain = |span: &str| {
         span.split(' ')
             .map(|word| if active(word) { format!(" {} ", code(word)) } else { word.into() })
