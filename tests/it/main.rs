@@ -2,4 +2,6 @@
 
 mod git;
 mod keeper;
+mod main_job;
 mod simulation;
+mod support;
