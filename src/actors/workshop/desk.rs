@@ -8,6 +8,7 @@ use crate::{
         tell,
     },
     adapters::{
+        apps,
         copy::{Copy, Snapshot},
         project, sandbox, system,
     },
@@ -299,7 +300,10 @@ impl Desk<'_> {
             environment = Cow::Owned(self.copy.allow_push(site.repo().await?).await?);
         }
         variables.extend(more);
-        let only_reads = call.is_some_and(|call| call.permission != Permission::Edit);
+        // Under full access a program of the user's own runs as in their terminal, whatever its role.
+        let only_reads = call.is_some_and(|call| {
+            call.permission != Permission::Edit && !apps::needs_command(&call.agent.app)
+        });
         let is_fenced = charter.settings.access == Access::Copy
             || only_reads && sandbox::available(site.environment()).is_ok();
         let fence = is_fenced.then(|| {
