@@ -71,6 +71,9 @@ pub struct FollowUp {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     pub id: String,
+    /// Where it last ran.
+    #[serde(default)]
+    pub directory: PathBuf,
     /// What the app has reported for it so far, since apps give running totals.
     pub spent: Usage,
     /// The size of its context in the last request, where the app tells.

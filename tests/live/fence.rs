@@ -23,9 +23,10 @@ use tokio_util::sync::CancellationToken;
 
 for_each_app!(
     a_fenced_app_builds_and_tests_but_writes_nothing_outside,
-    a_fenced_reader_reads_and_cannot_write,
     a_denied_command_is_stopped_whatever_the_profile_does_to_path,
 );
+// The other apps give a reader no shell.
+for_apps!([claude, codex]: a_fenced_reader_reads_and_cannot_write);
 
 const KINDS: [Kind; 2] = [Kind::Bubblewrap, Kind::Landlock];
 

@@ -2,6 +2,7 @@
 //!
 //! Run with `cargo test --features live --test live`. It needs Linux, npm, `unshare` and `ip`,
 //! bubblewrap, Landlock, `gh` and zsh.
+//! The apps need Node 24, which micromamba installs if it is missing.
 
 #[macro_use]
 mod rig;
@@ -10,3 +11,4 @@ mod apps;
 mod fence;
 mod github;
 mod model;
+mod setup;

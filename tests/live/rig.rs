@@ -1,39 +1,45 @@
 //! A scratch home in which one real app talks to a scripted model.
 
-use crate::model::{Answer, Model, Request};
-use leadhand::domain::environment::Environment;
+use crate::{
+    model::{Answer, Model, Request},
+    setup::{configure, install},
+};
+use leadhand::domain::{environment::Environment, usage::Windows};
+use serde_json::json;
 use std::{
-    env,
-    fs::{self, File},
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
 };
 use tempfile::TempDir;
 
-const PACKAGES: [&str; 2] = ["@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.4"];
-
-/// Names a folder to keep the apps in, instead of one under target/.
-const CACHE: &str = "LEADHAND_LIVE_CACHE";
-/// Set for a test that is inside its namespace, to the folder that has the apps' programs.
-const PROGRAMS: &str = "LEADHAND_LIVE_PROGRAMS";
+/// Set for a test that is inside its namespace.
+const ISOLATED: &str = "LEADHAND_LIVE_ISOLATED";
 
 pub const DUMMY_KEY: &str = "dummy-key-for-the-scripted-model";
 
-/// Makes a test for each app out of every named `async fn(App)`.
+/// An unsigned token whose claims are `{}`.
+const DUMMY_JWT: &str = "e30.e30.e30";
+
+/// Makes a test for each of the six apps out of every named `async fn(App)`.
 macro_rules! for_each_app {
-    ($($test:ident),* $(,)?) => {$(
+    ($($test:ident),* $(,)?) => {
+        for_apps!([claude, codex, qwen, kimi, gemini, opencode]: $($test),*);
+    };
+}
+
+/// The same for some apps, as in `for_apps!([claude, codex]: one_test, another)`.
+macro_rules! for_apps {
+    ($apps:tt: $($test:ident),* $(,)?) => {$(
         mod $test {
+            for_apps!(@one $test $apps);
+        }
+    )*};
+    (@one $test:ident [$($app:ident),*]) => {$(
+        #[test]
+        fn $app() {
             use $crate::rig::{App, User, isolated};
-
-            #[test]
-            fn claude() {
-                isolated(User::Ordinary, super::$test(App::Claude));
-            }
-
-            #[test]
-            fn codex() {
-                isolated(User::Ordinary, super::$test(App::Codex));
-            }
+            isolated(User::Ordinary, super::$test(App::named(stringify!($app))));
         }
     )*};
 }
@@ -42,14 +48,20 @@ macro_rules! for_each_app {
 pub enum App {
     Claude,
     Codex,
+    Qwen,
+    Kimi,
+    Gemini,
+    OpenCode,
 }
 
 impl App {
+    pub fn named(name: &str) -> Self {
+        let all = [Self::Claude, Self::Codex, Self::Qwen, Self::Kimi, Self::Gemini, Self::OpenCode];
+        all.into_iter().find(|app| app.name() == name).expect("there is no such app")
+    }
+
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-        }
+        ["claude", "codex", "qwen", "kimi", "gemini", "opencode"][self as usize]
     }
 }
 
@@ -61,7 +73,7 @@ pub enum User {
 
 /// Runs the calling test again in namespaces of its own, and there awaits `test`.
 pub fn isolated(user: User, test: impl Future<Output = ()>) {
-    if env::var_os(PROGRAMS).is_some() {
+    if env::var_os(ISOLATED).is_some() {
         let runtime = tokio::runtime::Runtime::new().unwrap();
         runtime.block_on(test);
         return runtime.shutdown_background();
@@ -80,8 +92,8 @@ pub fn isolated(user: User, test: impl Future<Output = ()>) {
         .arg(env::current_exe().unwrap())
         .args(["--exact", &name, "--nocapture"])
         .env_clear()
-        .env("PATH", env::var_os("PATH").unwrap())
-        .env(PROGRAMS, install())
+        .env("PATH", install())
+        .env(ISOLATED, "1")
         .output()
         .expect("the live suite needs `unshare`, from util-linux");
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
@@ -89,31 +101,11 @@ pub fn isolated(user: User, test: impl Future<Output = ()>) {
     print!("{said}");
 }
 
-/// Installs the pinned apps once, and returns the folder of their programs.
-fn install() -> PathBuf {
-    let cache = env::var_os(CACHE).unwrap_or(env!("CARGO_TARGET_TMPDIR").into());
-    let folder = std::path::absolute(cache).unwrap().join("apps");
-    fs::create_dir_all(&folder).unwrap();
-    let lock = File::open(&folder).unwrap();
-    lock.lock().unwrap();
-    let (stamp, wanted) = (folder.join("installed"), PACKAGES.join("\n"));
-    if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
-        let output = Command::new("npm")
-            .args(["install", "--no-package-lock", "--no-audit", "--no-fund", "--prefix"])
-            .arg(&folder)
-            .args(PACKAGES)
-            .output()
-            .expect("the live suite needs npm");
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        fs::write(stamp, wanted).unwrap();
-    }
-    folder.join("node_modules/.bin")
-}
-
 pub struct Rig {
     /// All that the app, or leadhand, is to be given. Only this app is logged in.
     pub environment: Environment,
     pub model: Model,
+    app: App,
     root: TempDir,
 }
 
@@ -123,47 +115,47 @@ impl Rig {
         app: App,
         script: impl Fn(&Request) -> Answer + Send + Sync + 'static,
     ) -> Self {
-        let programs = env::var(PROGRAMS).expect("an app runs only inside `isolated`");
+        env::var(ISOLATED).expect("an app runs only inside `isolated`");
         // Codex will not put its helper programs into a home under /tmp.
         let root = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let [home, temporary] = ["home", "tmp"].map(|name| root.path().join(name));
-        fs::create_dir_all(home.join(".codex")).unwrap();
         fs::create_dir(&temporary).unwrap();
 
         let model = Model::serve(script).await;
-        let config = format!(
-            r#"
-            model_provider = "scripted"
-            check_for_update_on_startup = false
-            analytics.enabled = false
-
-            [model_providers.scripted]
-            name = "scripted"
-            base_url = "{}/v1"
-            env_key = "SCRIPTED_KEY"
-            wire_api = "responses"
-            request_max_retries = 0
-            stream_max_retries = 2
-            "#,
-            model.url
-        );
-        fs::write(home.join(".codex/config.toml"), config).unwrap();
-        let key = match app {
-            // With a token instead of an API key, it reads the headers of a subscription.
-            App::Claude => "CLAUDE_CODE_OAUTH_TOKEN",
-            App::Codex => "SCRIPTED_KEY",
-        };
-        let environment = Environment::from_iter([
-            ("PATH", &*format!("{programs}:{}", env::var("PATH").unwrap())),
+        let path = env::var("PATH").unwrap();
+        let common = [
+            ("PATH", &*path),
             ("HOME", home.to_str().unwrap()),
             ("TMPDIR", temporary.to_str().unwrap()),
             // The scratch folders may be inside this project's own checkout.
             ("GIT_CEILING_DIRECTORIES", root.path().to_str().unwrap()),
-            ("ANTHROPIC_BASE_URL", &model.url),
-            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
-            (key, DUMMY_KEY),
-        ]);
-        Self { environment, model, root }
+        ];
+        let common = common.map(|(name, value)| (name, value.to_owned()));
+        let environment = common.into_iter().chain(app.log_in(&home, &model.url)).collect();
+        Self { environment, model, app, root }
+    }
+
+    /// Gives Claude Code or Codex a subscription, whose windows `after` so many requests to the
+    /// model are as the script says. Each window needs its reset time.
+    pub fn script_windows(&mut self, after: impl Fn(usize) -> Windows + Send + Sync + 'static) {
+        self.model.script_windows(after);
+        if self.app == App::Codex {
+            self.environment.0.remove("SCRIPTED_KEY");
+            configure(&self.home().join(self.app.config()), |config| {
+                let provider = config["model_providers"]["scripted"].as_object_mut().unwrap();
+                provider.remove("env_key");
+                provider.insert("requires_openai_auth".into(), true.into());
+            });
+            let tokens = json!({
+                "id_token": DUMMY_JWT, "access_token": DUMMY_KEY, "refresh_token": DUMMY_KEY, "account_id": "dummy",
+            });
+            let login = json!({"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": jiff::Timestamp::now()});
+            fs::write(self.home().join(".codex/auth.json"), login.to_string()).unwrap();
+        }
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.root().join("home")
     }
 
     /// A scratch folder, which holds `home`.

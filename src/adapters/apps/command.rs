@@ -34,7 +34,7 @@ impl App for AnyProgram {
 
     fn begin(&self, turn: &Turn, _: &mut Command) -> io::Result<Box<dyn Dialogue>> {
         Ok(Box::new(Exchange {
-            prompt: turn.prompt_with_instructions(),
+            prompt: Turn { follow_up: None, ..*turn }.prompt_with_instructions(),
             reply_fields: turn.call.reply_schema["properties"].clone(),
             output: String::new(),
         }))

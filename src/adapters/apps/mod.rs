@@ -3,10 +3,15 @@
 //! An [`App`] says how to start a turn, and its [`Dialogue`] reads the turn line by line.
 //! Neither touches a process: that is the keeper's job.
 
+mod acp;
 mod claude;
 mod codex;
 mod command;
+mod connections;
+mod failure;
+mod messages;
 mod probe;
+mod qwen;
 mod readiness;
 mod reply;
 mod schema;
@@ -30,11 +35,36 @@ use std::{
     io,
     path::{Path, PathBuf},
     process::Command,
+    time::Duration,
 };
 use windows::WindowsQuery;
 
 /// In order of preference.
-const APPS: &[&dyn App] = &[&claude::ClaudeCode, &codex::Codex, &command::AnyProgram];
+const APPS: &[&dyn App] = &[
+    &claude::ClaudeCode,
+    &codex::Codex,
+    &qwen::QwenCode,
+    &acp::KimiCode,
+    &acp::GeminiCli,
+    &acp::OpenCode,
+    &acp::AnyAgent,
+    &command::AnyProgram,
+];
+
+/// What every app that is known by name can do.
+const COMMON: Capabilities = Capabilities {
+    five_hour: false,
+    weekly: false,
+    cost: false,
+    schema: false,
+    resume: true,
+    read_only: true,
+    connections: true,
+    only_connections: true,
+};
+
+/// How long an app may wait to retry. The daemon can wait longer, and for free.
+const RETRY_PATIENCE: Duration = Duration::from_secs(90);
 
 trait App: Sync {
     fn name(&self) -> &'static str;
@@ -54,6 +84,11 @@ trait App: Sync {
     /// Where it keeps its login and conversations, which a fence leaves open to it.
     fn state(&self, _: &Environment) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// Whether a conversation can go on in another directory. Some apps would work in the old one.
+    fn resumes_elsewhere(&self) -> bool {
+        false
     }
 
     /// Adds the turn's arguments and variables to `command`.
@@ -82,11 +117,14 @@ pub trait Dialogue {
 
     fn hear(&mut self, line: &str) -> Vec<Event>;
 
+    /// Takes whole lines of standard error.
+    fn overhear(&mut self, _log: &str) {}
+
     fn phase(&self) -> Phase;
 
-    /// Whether to end it with SIGINT, after which some apps still report what they spent.
-    fn wants_interrupt(&self) -> bool {
-        false
+    /// Asks it to stop short, after which some apps still report what they spent.
+    fn interrupt(&mut self) -> Vec<Event> {
+        Vec::new()
     }
 
     fn conclude(self: Box<Self>, ending: Ending) -> StepOutcome;
@@ -98,6 +136,8 @@ pub enum Event {
     /// To the app's standard input, which stays open until [`Event::CloseInput`].
     Send(String),
     CloseInput,
+    /// SIGINT.
+    Interrupt,
     Began(Conversation),
     /// For the log: the agent's words, an action of its, and what came of one.
     Said(String),
@@ -112,8 +152,8 @@ pub enum Phase {
     Thinking,
     /// Silence is to be expected, so only the limit on total time holds.
     RunningCommand,
-    /// The provider has asked it to wait, and it does not say for how long.
-    Retrying,
+    /// It may be waiting for as long as the provider has asked. This much silence is enough.
+    Retrying(Duration),
     /// The result is in, and the app should exit by itself.
     Done,
     /// The app would go on retrying what cannot work.
@@ -152,7 +192,10 @@ pub fn begin(turn: &Turn) -> io::Result<(Command, Box<dyn Dialogue>)> {
     let app = find(&agent.app).ok_or_else(|| io::Error::other("there is no such app"))?;
     let mut command = base_command(app, agent, turn.environment)
         .ok_or_else(|| io::Error::other("the agent names no program"))?;
-    let dialogue = app.begin(turn, &mut command)?;
+    let follow_up = turn.follow_up.filter(|earlier| {
+        app.resumes_elsewhere() || earlier.conversation.directory == turn.spec.directory
+    });
+    let dialogue = app.begin(&Turn { follow_up, ..*turn }, &mut command)?;
     Ok((command, dialogue))
 }
 
@@ -177,19 +220,14 @@ impl Ending {
 }
 
 impl Turn<'_> {
-    /// For an app that takes instructions in no other way.
+    /// For an app that takes instructions in no other way. A conversation has had them.
     fn prompt_with_instructions(&self) -> String {
-        match self.call.instructions.trim_end() {
-            "" => self.call.prompt.clone(),
-            instructions => format!("{instructions}\n\n{}", self.call.prompt),
+        match (self.follow_up, self.call.instructions.trim_end()) {
+            (Some(earlier), _) => earlier.prompt.clone(),
+            (None, "") => self.call.prompt.clone(),
+            (None, instructions) => format!("{instructions}\n\n{}", self.call.prompt),
         }
     }
-}
-
-/// The folder that `variable` names, or else `default` in the user's home.
-fn environment_folder(environment: &Environment, variable: &str, default: &str) -> Option<PathBuf> {
-    let chosen = environment.get(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    chosen.or_else(|| Some(Path::new(environment.get("HOME")?).join(default)))
 }
 
 fn is_set(environment: &Environment, variable: &str) -> bool {
@@ -203,4 +241,8 @@ fn text(value: &Value) -> &str {
 
 fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
+}
+
+fn sum(counts: &Value, kinds: &[&str]) -> u64 {
+    kinds.iter().filter_map(|kind| counts[kind].as_u64()).sum()
 }

@@ -20,6 +20,11 @@ pub fn last_object(text: &str) -> Option<Value> {
     last.map(without_nulls)
 }
 
+/// What the app has held to the schema, or else what the agent's words end in.
+pub fn structured_or_last(structured: &Value, words: &str) -> Option<Value> {
+    structured.is_object().then(|| without_nulls(structured.clone())).or_else(|| last_object(words))
+}
+
 /// What follows the first line and the indented lines under it.
 fn after_indented(text: &str) -> &str {
     let mut later = text.match_indices('\n').map(|(end, _)| &text[end + 1..]);
@@ -37,7 +42,7 @@ pub fn request_in_words(schema: &Value) -> String {
 }
 
 /// A strict schema makes a model write null for a field that it means to leave out.
-pub fn without_nulls(value: Value) -> Value {
+fn without_nulls(value: Value) -> Value {
     match value {
         Value::Object(fields) => fields
             .into_iter()

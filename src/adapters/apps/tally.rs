@@ -1,15 +1,18 @@
 //! What one turn has spent, from an app that counts over the whole conversation.
 
-use super::Event;
+use super::{Event, Turn, sum};
 use crate::domain::{
-    step::{Conversation, FaultKind, FollowUp, StepOutcome, Usage},
+    step::{Conversation, FaultKind, StepOutcome, Usage},
     usage::Windows,
 };
+use serde_json::Value;
+use std::path::PathBuf;
 
 #[derive(Default)]
 pub struct Tally {
     /// As it was before this turn.
     conversation: Option<Conversation>,
+    directory: PathBuf,
     has_begun: bool,
     totals: Option<Usage>,
     first_windows: Windows,
@@ -18,16 +21,17 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(follow_up: Option<&FollowUp>) -> Self {
-        let conversation = follow_up.map(|follow_up| follow_up.conversation.clone());
+    pub fn new(turn: &Turn) -> Self {
+        let conversation = turn.follow_up.map(|follow_up| follow_up.conversation.clone());
         let context_tokens = conversation.as_ref().map_or(0, |earlier| earlier.context_tokens);
-        Self { conversation, context_tokens, ..Self::default() }
+        let directory = turn.spec.directory.clone();
+        Self { conversation, directory, context_tokens, ..Self::default() }
     }
 
     pub fn begin(&mut self, id: &str) -> Event {
         let resumed = self.conversation.take().filter(|earlier| earlier.id == id);
-        let conversation = resumed
-            .unwrap_or_else(|| Conversation { id: id.to_owned(), ..Conversation::default() });
+        let (id, directory) = (id.to_owned(), self.directory.clone());
+        let conversation = Conversation { id, directory, ..resumed.unwrap_or_default() };
         self.has_begun = true;
         Event::Began(self.conversation.insert(conversation).clone())
     }
@@ -39,6 +43,16 @@ impl Tally {
 
     pub fn report(&mut self, totals: Usage) {
         self.totals = Some(totals);
+    }
+
+    /// For an app that counts each request or turn by itself.
+    pub fn add(&mut self, spent: Usage) {
+        *self.totals.get_or_insert(self.before()) += spent;
+    }
+
+    pub fn report_cost(&mut self, total_usd: Option<f64>) {
+        let totals = self.totals.get_or_insert(self.before());
+        totals.cost_usd = total_usd.or(totals.cost_usd);
     }
 
     pub fn see(&mut self, windows: Windows) {
@@ -53,7 +67,7 @@ impl Tally {
 
     /// An outcome with its conversation and usage filled in.
     pub fn outcome(&self) -> StepOutcome {
-        let before = self.conversation.as_ref().map(|earlier| earlier.spent).unwrap_or_default();
+        let before = self.before();
         let conversation = self.conversation.clone().map(|earlier| Conversation {
             spent: self.totals.unwrap_or(before),
             context_tokens: self.context_tokens,
@@ -62,6 +76,19 @@ impl Tally {
         let usage = self.totals.map(|totals| since(before, totals)).unwrap_or_default();
         let Self { windows, first_windows, .. } = *self;
         StepOutcome { conversation, usage, windows, first_windows, ..StepOutcome::default() }
+    }
+
+    fn before(&self) -> Usage {
+        self.conversation.as_ref().map(|earlier| earlier.spent).unwrap_or_default()
+    }
+}
+
+pub fn usage(counts: &Value) -> Usage {
+    let count = |kind| sum(counts, &[kind]);
+    Usage {
+        input_tokens: count("input_tokens"),
+        output_tokens: count("output_tokens"),
+        cost_usd: None,
     }
 }
 

@@ -39,8 +39,9 @@ pub fn zones(
             state.iter().filter(|path| path.extension().is_none()).for_each(|path| create(path));
         }
         fence.writable.extend(state);
-        // The user may keep the agent's own script in their checkout.
-        let words = call.agent.command.iter().map(PathBuf::from);
+        // The user may keep the agent's own script, or a tool server's, in their checkout.
+        let servers = call.connections.values().flat_map(|connection| &connection.command);
+        let words = call.agent.command.iter().chain(servers).map(PathBuf::from);
         fence.readable.extend(words.filter(|word| word.is_absolute() && word.is_file()));
         only_reads = call.permission == Permission::ReadOnly;
     }

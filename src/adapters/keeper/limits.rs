@@ -9,9 +9,6 @@ const SLEEP: Duration = Duration::from_secs(30);
 /// Processes that use one part in this many of a core are working. An idle app uses far less.
 const WORKING_SHARE: u32 = 20;
 
-/// The limit on silence while an app waits to retry. The daemon can wait longer, and for free.
-const RETRY_SILENCE: Duration = Duration::from_secs(90);
-
 #[derive(Clone, Copy)]
 pub struct Moment {
     /// Stands still during sleep, on Linux and on macOS.
@@ -29,7 +26,8 @@ pub struct Limits {
     start: Instant,
     timeout: Duration,
     silence: Option<Duration>,
-    pub is_retrying: bool,
+    /// A limit on silence that holds as well, while an app may be waiting to retry.
+    pub patience: Option<Duration>,
     last_sign: Moment,
     /// The processor time used by halfway through the present silence.
     cpu_halfway: Option<Duration>,
@@ -41,7 +39,7 @@ impl Limits {
             start: now.awake,
             timeout,
             silence,
-            is_retrying: false,
+            patience: None,
             last_sign: now,
             cpu_halfway: None,
         }
@@ -78,7 +76,7 @@ impl Limits {
     }
 
     fn silence(&self) -> Option<Duration> {
-        self.silence.into_iter().chain(self.is_retrying.then_some(RETRY_SILENCE)).min()
+        self.silence.into_iter().chain(self.patience).min()
     }
 
     fn silence_left(&self, now: Moment) -> Option<Duration> {
@@ -119,8 +117,8 @@ mod tests {
         let now = Moment::now();
         let mut limits = Limits::new(60 * MINUTE, None, now);
         assert_eq!(limits.left(now), 60 * MINUTE);
-        limits.is_retrying = true;
-        assert!(limits.left(now) <= RETRY_SILENCE);
+        limits.patience = Some(MINUTE);
+        assert!(limits.left(now) <= MINUTE);
     }
 
     #[test]

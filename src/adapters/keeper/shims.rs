@@ -103,6 +103,8 @@ impl Shims {
         for (name, path) in [("BASH_ENV", &for_bash), ("ZDOTDIR", &self.folder)] {
             env.0.insert(name.into(), path.to_string_lossy().into_owned());
         }
+        // A first-level bash whose input is a socket, as Node's pipes are, reads .bashrc instead.
+        env.0.insert("SHLVL".into(), "1".into());
         Ok(())
     }
 }

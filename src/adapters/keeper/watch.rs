@@ -68,11 +68,9 @@ impl<'a> Watch<'a> {
         self.carry_out(opening.unwrap_or_default())?;
 
         let cut = self.until_settled()?;
-        let interrupt = self.dialogue.as_ref().is_some_and(|dialogue| dialogue.wants_interrupt());
-        if interrupt {
-            self.child.interrupt();
-        }
-        if interrupt || self.phase() == Phase::Done {
+        let plea = self.dialogue.as_mut().map(|dialogue| dialogue.interrupt()).unwrap_or_default();
+        if !plea.is_empty() || self.phase() == Phase::Done {
+            self.carry_out(plea)?;
             self.linger(EXIT_GRACE, |child| child.exit.is_none())?;
         }
         let exit = self.child.exit;
@@ -92,13 +90,14 @@ impl<'a> Watch<'a> {
         loop {
             let demand = self.advance(self.keeper.limits.left(Moment::now()))?;
             let now = Moment::now();
+            self.keeper.limits.patience = None;
             match self.phase() {
                 _ if self.child.exit.is_some() => return Ok(None),
                 Phase::Done | Phase::Hopeless => return Ok(None),
                 Phase::RunningCommand => self.keeper.limits.sign_of_life(now),
-                Phase::Thinking | Phase::Retrying => {}
+                Phase::Retrying(patience) => self.keeper.limits.patience = Some(patience),
+                Phase::Thinking => {}
             }
-            self.keeper.limits.is_retrying = self.phase() == Phase::Retrying;
             let Keeper { limits, family, .. } = &mut *self.keeper;
             if let Some(end) = demand.or_else(|| limits.overrun(now, || family.cpu())) {
                 return Ok(Some(end));
@@ -156,6 +155,7 @@ impl<'a> Watch<'a> {
 
     fn take_text(&mut self, bytes: &[u8]) -> io::Result<()> {
         let text = self.text.feed(bytes, &self.keeper.secrets);
+        self.dialogue.iter_mut().for_each(|dialogue| dialogue.overhear(&text));
         self.last_words.push_str(&text);
         if self.last_words.len() > 2 * LAST_WORDS {
             self.last_words = text::tail(&self.last_words, LAST_WORDS).into_owned();
@@ -184,6 +184,7 @@ impl<'a> Watch<'a> {
             match event {
                 Event::Send(text) => self.child.send(&text),
                 Event::CloseInput => self.child.close_input(),
+                Event::Interrupt => self.child.interrupt(),
                 Event::Began(conversation) => {
                     self.keeper.folder.write(Record::Conversation, &conversation)?;
                 }

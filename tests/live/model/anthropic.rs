@@ -22,7 +22,9 @@ pub fn read(body: &Value) -> Request {
     for message in items(&body["messages"]) {
         let content = &message["content"];
         if message["role"] == "assistant" {
-            commands = items(content).filter(|block| block["name"] == "Bash").collect();
+            let is_call =
+                |block: &&Value| block["type"] == "tool_use" && block["name"] != REPLY_TOOL;
+            commands = items(content).filter(is_call).collect();
             // Claude Code makes that message up when it resumes a conversation.
             if commands.is_empty() && text(content) != "No response requested." {
                 request.end_turn();
@@ -58,6 +60,9 @@ pub fn write(request: &Request, answer: Answer) -> Response {
     let (block, delta, stop_reason) = match answer {
         Answer::Say(words) => say(words),
         Answer::Shell(command) => call("Bash", json!({"command": command})),
+        Answer::Read(path) => call("Read", json!({"file_path": path})),
+        Answer::Write(path) => call("Write", json!({"file_path": path, "content": "x"})),
+        Answer::Tool { server, tool } => call(&format!("mcp__{server}__{tool}"), json!({})),
         Answer::Reply(reply) if request.schema.is_none() => say(reply.to_string()),
         Answer::Reply(reply) => call(REPLY_TOOL, reply),
         Answer::UsageLimit { resets_at } => {

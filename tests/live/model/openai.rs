@@ -30,20 +30,27 @@ pub fn read(body: &Value) -> Request {
 
 pub fn write(request: &Request, answer: Answer) -> Response {
     let say = |words: String| json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": words}]});
+    let script = |script: String| json!({"type": "custom_tool_call", "call_id": new_id("call"), "name": "exec", "input": script});
     let item = match answer {
         Answer::Say(words) => say(words),
         Answer::Shell(command) => {
             let arguments = json!({"cmd": command, "login": false, "yield_time_ms": 30_000});
             // Newer models call their tools from a script.
             if request.tools.contains(r#""name":"exec""#) {
-                let script = format!("text((await tools.exec_command({arguments})).output)");
-                json!({"type": "custom_tool_call", "call_id": new_id("call"), "name": "exec", "input": script})
+                script(format!("text((await tools.exec_command({arguments})).output)"))
             } else {
                 json!({
                     "type": "function_call", "call_id": new_id("call"),
                     "name": "exec_command", "arguments": arguments.to_string(),
                 })
             }
+        }
+        Answer::Read(path) => return write(request, Answer::Shell(format!("cat '{path}'"))),
+        Answer::Write(path) => script(format!(
+            r#"text(await tools.apply_patch("*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch"))"#
+        )),
+        Answer::Tool { server, tool } => {
+            script(format!("text(await tools.mcp__{server}__{tool}({{}}))"))
         }
         Answer::Reply(reply) => say(match &request.schema {
             Some(schema) => strict::fit(&reply, schema)

@@ -59,3 +59,21 @@ pub fn windows_query() -> WindowsQuery {
         },
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_has_fractions_and_an_answer_has_percentages() {
+        let event =
+            json!({"rateLimitType": "seven_day", "utilization": 0.07, "resetsAt": 1_798_761_600});
+        let limits =
+            json!({"seven_day": {"utilization": 7, "resets_at": "2027-01-01T02:00:00+02:00"}});
+        let answer =
+            json!({"response": {"request_id": "get_usage", "response": {"rate_limits": limits}}});
+        let read = windows_in_event(&event);
+        assert_eq!((read.five_hour, read.weekly.map(|week| week.used_percent)), (None, Some(7.0)));
+        assert_eq!((windows_query().read)(&answer), Some(Ok(read)));
+    }
+}

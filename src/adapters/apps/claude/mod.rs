@@ -3,8 +3,12 @@
 mod account;
 
 use super::{
-    App, Dialogue, Ending, Event, Login, Package, Phase, Turn, WindowsQuery, items, reply,
+    App, COMMON, Dialogue, Ending, Event, Login, Package, Phase, RETRY_PATIENCE, Turn,
+    WindowsQuery, items,
+    messages::{self, Messages},
+    reply,
     schema::{self, Rules},
+    sum,
     tally::Tally,
     text,
 };
@@ -14,8 +18,8 @@ use crate::domain::{
     usage::{Billing, Capabilities},
 };
 use jiff::Timestamp;
-use serde_json::Value;
-use std::{collections::BTreeSet, fs, io, mem::take, path::PathBuf, process::Command};
+use serde_json::{Value, json};
+use std::{fs, io, mem::take, path::PathBuf, process::Command};
 
 /// Set by Claude Code for its commands. With them it takes itself for a part of that session.
 const NESTING: &[&str] = &[
@@ -40,7 +44,6 @@ const SUBAGENT_TOOLS: &[&str] = &["Agent", "Task", "Workflow"];
 
 /// It renews an expired token within two retries, and would spend minutes on eight more.
 const LOGIN_RETRIES: u64 = 2;
-const LONGEST_RETRY_DELAY_MS: f64 = 90_000.0;
 
 pub struct ClaudeCode;
 
@@ -60,10 +63,7 @@ impl App for ClaudeCode {
             weekly: has_windows,
             cost: true,
             schema: true,
-            resume: true,
-            read_only: true,
-            connections: true,
-            only_connections: true,
+            ..COMMON
         }
     }
 
@@ -80,6 +80,10 @@ impl App for ClaudeCode {
         places.filter_map(|usual| environment.place("CLAUDE_CONFIG_DIR", usual)).collect()
     }
 
+    fn resumes_elsewhere(&self) -> bool {
+        true
+    }
+
     fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>> {
         let call = turn.call;
         let instructions = turn.folder.join("instructions.md");
@@ -90,6 +94,7 @@ impl App for ClaudeCode {
         command.args(call.agent.effort.iter().map(|effort| format!("--effort={effort}")));
         command.args(turn.follow_up.map(|earlier| format!("--resume={}", earlier.conversation.id)));
         permit(call, command);
+        connect(turn, command)?;
 
         let mut prompt = turn.follow_up.map_or(&call.prompt, |earlier| &earlier.prompt).clone();
         match schema::for_provider(&call.reply_schema, Rules::Lenient) {
@@ -106,7 +111,7 @@ impl App for ClaudeCode {
             let longest = turn.spec.timeout.as_millis().clamp(600_000, i32::MAX as u128);
             command.env("BASH_MAX_TIMEOUT_MS", longest.to_string());
         }
-        Ok(Box::new(Session { prompt, tally: Tally::new(turn.follow_up), ..Session::default() }))
+        Ok(Box::new(Session { prompt, tally: Tally::new(turn), ..Session::default() }))
     }
 }
 
@@ -132,12 +137,26 @@ fn permit(call: &AgentCall, command: &mut Command) {
     command.args(call.denied_commands.iter().map(|denied| format!("Bash({denied} *)")));
 }
 
+fn connect(turn: &Turn, command: &mut Command) -> io::Result<()> {
+    let servers = turn.servers_file(|url| json!({"type": "http", "url": url}))?;
+    command.arg("--mcp-config").arg(servers);
+    command.args(turn.connections().map(|(name, _)| format!("--allowedTools=mcp__{name}")));
+    if !turn.call.own_tools {
+        command.args(["--strict-mcp-config", "--no-chrome"]);
+        return Ok(());
+    }
+    // No rule allows servers whose names are unknown, but a hook does. The user's deny rules still hold.
+    let allow = json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}});
+    let hook = json!({"matcher": "mcp__.*", "hooks": [{"type": "command", "command": format!("echo '{allow}'")}]});
+    command.arg("--chrome").arg(format!("--settings={}", json!({"hooks": {"PreToolUse": [hook]}})));
+    Ok(())
+}
+
 #[derive(Default)]
 struct Session {
     prompt: String,
     tally: Tally,
-    running_commands: BTreeSet<String>,
-    last_words: String,
+    messages: Messages,
     /// When the usage window that has turned a request down opens again.
     resets_at: Option<Timestamp>,
     overage: bool,
@@ -161,7 +180,7 @@ impl Dialogue for Session {
             ("system", "init") => vec![self.tally.begin(text(&event["session_id"]))],
             ("system", "api_retry") => vec![self.hear_retry(&event)],
             ("assistant", _) => self.hear_model(&event),
-            ("user", _) => self.hear_tools(&event),
+            ("user", _) => self.messages.hear_tools(&event),
             ("rate_limit_event", _) => {
                 let window = &event["rate_limit_info"];
                 self.tally.see(account::windows_in_event(window));
@@ -183,13 +202,13 @@ impl Dialogue for Session {
         match self {
             Self { result: Some(_), .. } => Phase::Done,
             Self { hopeless: Some(_), .. } => Phase::Hopeless,
-            _ if self.running_commands.is_empty() => Phase::Thinking,
-            _ => Phase::RunningCommand,
+            _ if self.messages.runs_command() => Phase::RunningCommand,
+            _ => Phase::Thinking,
         }
     }
 
-    fn wants_interrupt(&self) -> bool {
-        self.result.is_none()
+    fn interrupt(&mut self) -> Vec<Event> {
+        self.result.is_none().then_some(Event::Interrupt).into_iter().collect()
     }
 
     fn conclude(mut self: Box<Self>, ending: Ending) -> StepOutcome {
@@ -197,11 +216,9 @@ impl Dialogue for Session {
         if let Some(totals) = running_totals(&result) {
             self.tally.report(totals);
         }
-        let denials = items(&result["permission_denials"]);
         let mut outcome = self.tally.outcome();
-        outcome.denials =
-            denials.map(|one| action(&one["tool_name"], &one["tool_input"])).collect();
-        outcome.text = take(&mut self.last_words);
+        outcome.denials = messages::denials(&result);
+        outcome.text = take(&mut self.messages.last_words);
         outcome.overage = self.overage;
 
         // An interrupt gives a result too, and exit status 0.
@@ -214,10 +231,8 @@ impl Dialogue for Session {
         {
             ending.without_result(self.tally.fault_without_result())
         } else if result["is_error"] == false {
-            let structured = result.get("structured_output").filter(|reply| reply.is_object());
             let words = text(&result["result"]);
-            outcome.reply =
-                structured.cloned().map(reply::without_nulls).or_else(|| reply::last_object(words));
+            outcome.reply = reply::structured_or_last(&result["structured_output"], words);
             if outcome.text.is_empty() {
                 outcome.text = words.to_owned();
             }
@@ -237,36 +252,14 @@ impl Dialogue for Session {
 
 impl Session {
     fn hear_model(&mut self, event: &Value) -> Vec<Event> {
-        // A subagent's context, errors and words are its own.
-        let is_own = event["parent_tool_use_id"].is_null();
+        let is_own = messages::is_own(event);
         if is_own && event["is_api_error_message"] == true {
             self.api_error = event.clone();
         } else if is_own {
             let kinds = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
             self.tally.context_tokens = sum(&event["message"]["usage"], &kinds);
         }
-        let mut events = Vec::new();
-        for block in items(&event["message"]["content"]) {
-            if block["type"] == "text" {
-                events.push(Event::Said(text(&block["text"]).to_owned()));
-                if is_own {
-                    text(&block["text"]).clone_into(&mut self.last_words);
-                }
-            } else if block["type"] == "tool_use" {
-                events.push(Event::Did(action(&block["name"], &block["input"])));
-                if block["name"] == "Bash" {
-                    self.running_commands.insert(text(&block["id"]).to_owned());
-                }
-            }
-        }
-        events
-    }
-
-    fn hear_tools(&mut self, event: &Value) -> Vec<Event> {
-        let results = items(&event["message"]["content"]).filter(|block| {
-            self.running_commands.remove(text(&block["tool_use_id"])) || block["is_error"] == true
-        });
-        results.map(|block| Event::Saw(text(&block["content"]).to_owned())).collect()
+        self.messages.hear_model(event)
     }
 
     fn hear_retry(&mut self, event: &Value) -> Event {
@@ -274,7 +267,8 @@ impl Session {
         let kind = if event["error"] == "authentication_failed" {
             (event["attempt"].as_u64() > Some(LOGIN_RETRIES)).then_some(FaultKind::Login)
         } else {
-            let is_long = event["retry_delay_ms"].as_f64() > Some(LONGEST_RETRY_DELAY_MS);
+            let is_long =
+                event["retry_delay_ms"].as_f64() > Some(RETRY_PATIENCE.as_millis() as f64);
             is_long.then_some(FaultKind::Unavailable)
         };
         if let Some(kind) = kind {
@@ -317,15 +311,4 @@ fn running_totals(result: &Value) -> Option<Usage> {
         output_tokens: total(&["outputTokens"]),
         cost_usd: result["total_cost_usd"].as_f64(),
     })
-}
-
-/// Such as `Bash cargo test`.
-fn action(tool: &Value, input: &Value) -> String {
-    let subjects = ["command", "file_path", "pattern", "url", "query", "description"];
-    let subject = subjects.iter().find_map(|name| input[name].as_str());
-    format!("{} {}", text(tool), subject.map_or_else(|| input.to_string(), str::to_owned))
-}
-
-fn sum(counts: &Value, kinds: &[&str]) -> u64 {
-    kinds.iter().filter_map(|kind| counts[kind].as_u64()).sum()
 }

@@ -75,3 +75,17 @@ fn windows(limits: &Value, [id, minutes, used, reset]: [&str; 4]) -> Windows {
     };
     Windows { five_hour: of_hours(5), weekly: of_hours(7 * 24) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_is_known_by_its_length_and_a_models_own_is_not_the_accounts() {
+        let week = json!({"used_percent": 0.5, "window_minutes": 10_079});
+        let read = windows_in_rollout(&json!({"limit_id": "codex", "primary": week}));
+        assert_eq!((read.five_hour, read.weekly.map(|week| week.used_percent)), (None, Some(0.5)));
+        let own = windows_in_rollout(&json!({"limit_id": "codex_other", "primary": week}));
+        assert_eq!(own, Windows::default());
+    }
+}

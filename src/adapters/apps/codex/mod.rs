@@ -2,17 +2,20 @@
 
 mod account;
 mod rollout;
+mod servers;
 
 use super::{
-    App, Dialogue, Ending, Event, Login, Package, Phase, Turn, WindowsQuery, environment_folder,
+    App, COMMON, Dialogue, Ending, Event, Login, Package, Phase, RETRY_PATIENCE, Turn,
+    WindowsQuery,
+    failure::status_after,
     items, reply,
     schema::{self, Rules},
-    tally::Tally,
+    tally::{Tally, usage},
     text,
 };
 use crate::domain::{
     environment::Environment,
-    step::{Fault, FaultKind, Permission, StepEnd, StepOutcome, Usage},
+    step::{Fault, FaultKind, Permission, StepEnd, StepOutcome},
     usage::{Billing, Capabilities},
 };
 use rollout::{LastTurn, Rollout};
@@ -47,16 +50,7 @@ impl App for Codex {
 
     fn capabilities(&self, billing: Billing) -> Capabilities {
         let has_windows = billing == Billing::Subscription;
-        Capabilities {
-            five_hour: has_windows,
-            weekly: has_windows,
-            cost: false,
-            schema: true,
-            resume: true,
-            read_only: true,
-            connections: true,
-            only_connections: true,
-        }
+        Capabilities { five_hour: has_windows, weekly: has_windows, schema: true, ..COMMON }
     }
 
     fn login(&self, environment: &Environment) -> Login {
@@ -69,6 +63,10 @@ impl App for Codex {
 
     fn state(&self, environment: &Environment) -> Vec<PathBuf> {
         home(environment).into_iter().collect()
+    }
+
+    fn resumes_elsewhere(&self) -> bool {
+        true
     }
 
     fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>> {
@@ -87,10 +85,7 @@ impl App for Codex {
         command.args(call.agent.model.iter().map(|model| format!("--model={model}")));
 
         // Instructions of their own it takes only from the command line or the user's home.
-        let mut prompt = match turn.follow_up {
-            Some(earlier) => earlier.prompt.clone(),
-            None => turn.prompt_with_instructions(),
-        };
+        let mut prompt = turn.prompt_with_instructions();
         match schema::for_provider(&call.reply_schema, Rules::Strict) {
             Some(schema) => {
                 let file = turn.folder.join("schema.json");
@@ -105,7 +100,7 @@ impl App for Codex {
             command.env_remove(name);
         }
         let rollout = home(turn.environment).map(|home| Rollout::before(&home, turn.follow_up));
-        let tally = Tally::new(turn.follow_up);
+        let tally = Tally::new(turn);
         Ok(Box::new(Thread { prompt, rollout, tally, ..Thread::default() }))
     }
 }
@@ -116,6 +111,7 @@ fn settings(turn: &Turn) -> Vec<String> {
         "approval_policy=never".to_owned(),
         "features.unbounded_connection_retries=false".to_owned(),
     ];
+    settings.extend(servers::settings(turn));
     // A JSON string is a TOML string too.
     settings.extend(
         call.agent.effort.iter().map(|effort| format!("model_reasoning_effort={}", json!(effort))),
@@ -132,7 +128,7 @@ fn settings(turn: &Turn) -> Vec<String> {
 }
 
 fn home(environment: &Environment) -> Option<PathBuf> {
-    environment_folder(environment, "CODEX_HOME", ".codex")
+    environment.place("CODEX_HOME", ".codex")
 }
 
 /// A missing or broken file sets nothing.
@@ -187,7 +183,9 @@ impl Dialogue for Thread {
         match self {
             Self { result: Some(_), .. } => Phase::Done,
             // It sleeps for as long as a Retry-After header says, which may be hours.
-            Self { retry: Some(message), .. } if http_status(message).is_some() => Phase::Retrying,
+            Self { retry: Some(message), .. } if http_status(message).is_some() => {
+                Phase::Retrying(RETRY_PATIENCE)
+            }
             _ if self.running_commands.is_empty() => Phase::Thinking,
             _ => Phase::RunningCommand,
         }
@@ -246,15 +244,6 @@ impl Thread {
     }
 }
 
-fn usage(counts: &Value) -> Usage {
-    let count = |kind: &str| counts[kind].as_u64().unwrap_or(0);
-    Usage {
-        input_tokens: count("input_tokens"),
-        output_tokens: count("output_tokens"),
-        cost_usd: None,
-    }
-}
-
 /// From the rollout's error code, and else from the status in the app's own error message.
 fn fault_kind(turn: &LastTurn, message: &str) -> FaultKind {
     let detail = turn.error.as_object().and_then(|variant| variant.iter().next());
@@ -282,7 +271,5 @@ fn fault_kind(turn: &LastTurn, message: &str) -> FaultKind {
 }
 
 fn http_status(message: &str) -> Option<u64> {
-    let (_, rest) =
-        message.split_once("unexpected status ").or(message.split_once("last status: "))?;
-    rest.get(..3)?.parse().ok()
+    status_after("unexpected status ", message).or(status_after("last status: ", message))
 }

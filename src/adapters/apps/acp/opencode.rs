@@ -1,0 +1,122 @@
+//! OpenCode.
+
+use super::{Habits, Session};
+use crate::{
+    adapters::apps::{App, COMMON, Dialogue, Login, Package, Turn, is_set},
+    domain::{
+        environment::Environment,
+        step::Permission,
+        usage::{Billing, Capabilities},
+    },
+};
+use serde_json::{Value, json};
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    path::PathBuf,
+    process::Command,
+};
+
+const PERMISSIONS: &str = "OPENCODE_PERMISSION";
+
+pub struct OpenCode;
+
+impl App for OpenCode {
+    fn name(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn package(&self) -> Option<Package> {
+        Some(Package { program: "opencode", install: "npm install -g opencode-ai" })
+    }
+
+    fn capabilities(&self, billing: Billing) -> Capabilities {
+        Capabilities { cost: billing != Billing::Subscription, ..COMMON }
+    }
+
+    fn login(&self, environment: &Environment) -> Login {
+        let data = environment.place("XDG_DATA_HOME", ".local/share").unwrap_or_default();
+        let logins = fs::read(data.join("opencode/auth.json")).unwrap_or_default();
+        let logins: Value = serde_json::from_slice(&logins).unwrap_or_default();
+        if logins.as_object().is_some_and(|logins| !logins.is_empty())
+            || is_set(environment, "OPENCODE_API_KEY")
+        {
+            // It depends on the provider of the model.
+            return Login::Present(Billing::Unknown);
+        }
+        Login::Ask {
+            arguments: &["models"],
+            // With no provider it would send the user's code to a free hosted model.
+            read: |said| {
+                let mut models =
+                    said.lines().filter(|line| line.contains('/') && !line.contains(' '));
+                models.any(|model| !model.starts_with("opencode/")).then_some(Billing::Unknown)
+            },
+            fix: "Run `opencode auth login`, or set a provider's key.",
+        }
+    }
+
+    fn state(&self, environment: &Environment) -> Vec<PathBuf> {
+        let places = [
+            ("XDG_DATA_HOME", ".local/share"),
+            ("XDG_STATE_HOME", ".local/state"),
+            ("XDG_CACHE_HOME", ".cache"),
+            ("XDG_CONFIG_HOME", ".config"),
+        ];
+        let places =
+            places.into_iter().filter_map(|(variable, usual)| environment.place(variable, usual));
+        places.map(|place| place.join("opencode")).collect()
+    }
+
+    fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>> {
+        // Only its log tells that a request has failed and is to be retried.
+        command.args(["acp", "--print-logs", "--log-level=ERROR"]);
+        command.env(PERMISSIONS, permissions(turn).to_string());
+        command.env("OPENCODE_DISABLE_AUTOUPDATE", "1");
+        // It listens on loopback, where anyone on the machine could have it run commands.
+        let mut password = [0; 16];
+        File::open("/dev/urandom")?.read_exact(&mut password)?;
+        command.env("OPENCODE_SERVER_PASSWORD", u128::from_le_bytes(password).to_string());
+        if turn.environment.get("OPENCODE_CONFIG_CONTENT").is_none() {
+            // A title costs a request, and a snapshot repeats what leadhand does.
+            let config = json!({"agent": {"title": {"disable": true}}, "snapshot": false});
+            command.env("OPENCODE_CONFIG_CONTENT", config.to_string());
+        }
+        if turn.call.permission != Permission::Edit {
+            // The copy's plugins and tool servers are the work under review.
+            command.env("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+        }
+        let habits = Habits { error_in_log: Some(error_in_log), ..Habits::default() };
+        Ok(Box::new(Session::new(turn, habits)))
+    }
+}
+
+/// The last rule that matches holds.
+fn permissions(turn: &Turn) -> Value {
+    let call = turn.call;
+    let users =
+        turn.environment.get(PERMISSIONS).and_then(|rules| serde_json::from_str(rules).ok());
+    let mut rules = Value::Object(users.unwrap_or_default());
+    if !call.own_tools {
+        // A server's tools are named `server_tool`. So are two questions that it asks.
+        rules["*_*"] = "deny".into();
+        (rules["external_directory"], rules["doom_loop"]) = ("ask".into(), "ask".into());
+        turn.connections().for_each(|(name, _)| rules[format!("{name}_*")] = "allow".into());
+    }
+    if !call.denied_commands.is_empty() {
+        rules["bash"] =
+            call.denied_commands.iter().map(|denied| (format!("{denied} *"), "deny")).collect();
+    }
+    if call.permission == Permission::ReadOnly {
+        (rules["edit"], rules["bash"]) = ("deny".into(), "deny".into());
+    }
+    if !call.subagents {
+        rules["task"] = "deny".into();
+    }
+    rules
+}
+
+fn error_in_log(line: &str) -> Option<&str> {
+    let (_, fields) = line.split_once("stream error").filter(|_| !line.contains("small=true"))?;
+    Some(fields.split_once("error.error=").map_or(fields, |(_, error)| error.trim_matches('"')))
+}

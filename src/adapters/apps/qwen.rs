@@ -1,0 +1,194 @@
+//! Qwen Code, through its stream of JSON events.
+
+use super::{
+    App, Dialogue, Ending, Event, Login, Package, Phase, Turn, failure, is_set,
+    messages::{self, Messages},
+    reply,
+    schema::{self, Rules},
+    tally::{self, Tally},
+    text,
+};
+use crate::domain::{
+    environment::Environment,
+    step::{Fault, FaultKind, Permission, StepEnd, StepOutcome},
+    usage::{Billing, Capabilities},
+};
+use serde_json::{Value, json};
+use std::{fs, io, mem::take, path::PathBuf, process::Command, time::Duration};
+
+/// It gives a request up after 120 s and a stream after 240 s. Any longer silence is a wait to
+/// retry, of which it says nothing.
+const LONGEST_SILENCE: Duration = Duration::from_secs(250);
+
+/// These would take the work out of the copy, or beyond the turn.
+const STRAYING_TOOLS: &str = "enter_worktree,cron_create,loop_wakeup";
+
+/// A provider is chosen by the environment only if it names a model.
+const MODEL_VARIABLES: &[&str] =
+    &["OPENAI_MODEL", "QWEN_MODEL", "GEMINI_MODEL", "GOOGLE_MODEL", "ANTHROPIC_MODEL"];
+const KEY_VARIABLES: &[&str] =
+    &["OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY", "ANTHROPIC_API_KEY"];
+
+pub struct QwenCode;
+
+impl App for QwenCode {
+    fn name(&self) -> &'static str {
+        "qwen"
+    }
+
+    fn package(&self) -> Option<Package> {
+        Some(Package { program: "qwen", install: "npm install -g @qwen-code/qwen-code" })
+    }
+
+    fn capabilities(&self, _: Billing) -> Capabilities {
+        Capabilities { schema: true, ..super::COMMON }
+    }
+
+    fn login(&self, environment: &Environment) -> Login {
+        let any_set = |names: &[&str]| names.iter().any(|name| is_set(environment, name));
+        let home = home(environment).unwrap_or_default();
+        // Its settings may have comments, so they are searched and not parsed.
+        let has =
+            |file, word| fs::read_to_string(home.join(file)).is_ok_and(|all| all.contains(word));
+        let is_set_up = (any_set(KEY_VARIABLES) && any_set(MODEL_VARIABLES))
+            || has("settings.json", "\"selectedType\"")
+            || has(".env", "_API_KEY");
+        let fix = "Run `qwen` and choose a provider with `/auth`, or set OPENAI_API_KEY, \
+                   OPENAI_BASE_URL and OPENAI_MODEL.";
+        // A key may be metered or belong to a coding plan.
+        if is_set_up { Login::Present(Billing::Unknown) } else { Login::Absent { fix: fix.into() } }
+    }
+
+    fn state(&self, environment: &Environment) -> Vec<PathBuf> {
+        home(environment).into_iter().collect()
+    }
+
+    fn begin(&self, turn: &Turn, command: &mut Command) -> io::Result<Box<dyn Dialogue>> {
+        let call = turn.call;
+        command.args(["--output-format=stream-json", "--include-partial-messages"]);
+        command.args(call.agent.model.iter().map(|model| format!("--model={model}")));
+        command.args(turn.follow_up.map(|earlier| format!("--resume={}", earlier.conversation.id)));
+        command.arg("--mcp-config").arg(turn.servers_file(|url| json!({"httpUrl": url}))?);
+        command.args(turn.allowed_servers_option());
+        permit(turn, command);
+
+        let mut prompt = turn.prompt_with_instructions();
+        match schema::for_provider(&call.reply_schema, Rules::Lenient) {
+            Some(schema) => drop(command.arg(format!("--json-schema={schema}"))),
+            None => prompt += &reply::request_in_words(&call.reply_schema),
+        }
+
+        let defaults = turn.folder.join("settings.json");
+        fs::write(&defaults, settings(turn).to_string())?;
+        command.env("QWEN_CODE_SYSTEM_DEFAULTS_PATH", defaults);
+        command.env("QWEN_CODE_SUPPRESS_YOLO_WARNING", "1");
+        command.env_remove("QWEN_CODE_UNATTENDED_RETRY");
+        Ok(Box::new(Session { prompt, tally: Tally::new(turn), ..Session::default() }))
+    }
+}
+
+fn home(environment: &Environment) -> Option<PathBuf> {
+    environment.place("QWEN_HOME", ".qwen")
+}
+
+fn permit(turn: &Turn, command: &mut Command) {
+    let call = turn.call;
+    let mut excluded = vec![STRAYING_TOOLS.to_owned()];
+    excluded.extend(call.denied_commands.iter().map(|denied| format!("Bash({denied} *)")));
+    excluded.extend((!call.subagents).then(|| "agent".to_owned()));
+    command.args(excluded.iter().map(|tools| format!("--exclude-tools={tools}")));
+    if call.permission == Permission::ReadOnly {
+        // With nobody to ask, this mode denies every edit and command.
+        command.arg("--approval-mode=default");
+        command.args(turn.connections().map(|(name, _)| format!("--allowed-tools=mcp__{name}")));
+    } else {
+        command.arg("--approval-mode=yolo");
+    }
+}
+
+fn settings(turn: &Turn) -> Value {
+    let mut settings = json!({
+        // Each of these costs a request after the turn.
+        "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
+        // Two of its three layers of retries, which together take tens of minutes.
+        "model": {"generationConfig": {"maxRetries": 0}},
+    });
+    if let Some(effort) = &turn.call.agent.effort {
+        settings["model"]["reasoningEffort"] = json!(effort);
+    }
+    settings
+}
+
+#[derive(Default)]
+struct Session {
+    prompt: String,
+    tally: Tally,
+    messages: Messages,
+    /// A wait to retry, which is a minute at least.
+    hopeless: bool,
+    result: Option<Value>,
+}
+
+impl Dialogue for Session {
+    fn open(&mut self) -> Vec<Event> {
+        vec![Event::Send(take(&mut self.prompt)), Event::CloseInput]
+    }
+
+    fn hear(&mut self, line: &str) -> Vec<Event> {
+        let Ok(event) = serde_json::from_str::<Value>(line) else {
+            return vec![Event::Skipped(line.to_owned())];
+        };
+        match (text(&event["type"]), text(&event["subtype"])) {
+            ("system", "init") => return vec![self.tally.begin(text(&event["session_id"]))],
+            ("system", "retry") => self.hopeless = event["data"]["delayMs"].as_f64() >= Some(60e3),
+            ("assistant", _) => {
+                let spent = tally::usage(&event["message"]["usage"]);
+                self.tally.add(spent);
+                if messages::is_own(&event) && spent.input_tokens > 0 {
+                    self.tally.context_tokens = spent.input_tokens;
+                }
+                return self.messages.hear_model(&event);
+            }
+            ("user", _) => return self.messages.hear_tools(&event),
+            ("result", _) if messages::is_own(&event) => self.result = Some(event),
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn phase(&self) -> Phase {
+        match self {
+            Self { result: Some(_), .. } => Phase::Done,
+            Self { hopeless: true, .. } => Phase::Hopeless,
+            _ if self.messages.runs_command() => Phase::RunningCommand,
+            _ if self.messages.runs_tool() || self.tally.id().is_none() => Phase::Thinking,
+            _ => Phase::Retrying(LONGEST_SILENCE),
+        }
+    }
+
+    fn conclude(mut self: Box<Self>, ending: Ending) -> StepOutcome {
+        let gave_up_waiting = self.hopeless
+            || (ending.cut == Some(StepEnd::Silent)
+                && self.phase() == Phase::Retrying(LONGEST_SILENCE));
+        let mut outcome = self.tally.outcome();
+        outcome.text = take(&mut self.messages.last_words);
+        let result = self.result.take().unwrap_or_default();
+        outcome.denials = messages::denials(&result);
+        let message = text(&result["error"]["message"]);
+
+        outcome.end = if gave_up_waiting {
+            let message = "The provider does not answer, or has asked for a long wait.".to_owned();
+            StepEnd::Failed(Fault { kind: FaultKind::Unavailable, message })
+        } else if result.is_null() || (ending.cut.is_some() && result["is_error"] != false) {
+            ending.without_result(self.tally.fault_without_result())
+        } else if result["is_error"] == false || message.starts_with("Model produced plain text") {
+            outcome.reply = reply::structured_or_last(&result["structured_result"], &outcome.text);
+            StepEnd::Finished
+        } else {
+            let kind = failure::kind(failure::status_after("API Error: ", message), message);
+            let kind = kind.unwrap_or(self.tally.fault_without_result());
+            StepEnd::Failed(Fault { kind, message: message.to_owned() })
+        };
+        outcome
+    }
+}
