@@ -10,5 +10,6 @@ mod rig;
 mod apps;
 mod fence;
 mod github;
+mod guard;
 mod model;
 mod setup;

@@ -2,17 +2,20 @@
 //!
 //! The same trees and results always lead to the same runs in the same order, so a restart can replay them.
 
+mod mixed;
+
 use super::git::Repo;
 use crate::domain::{
     census::Run,
     change::Change,
-    evidence::Evidence,
-    guard::{self, Verdict},
+    evidence::{Evidence, NewTests},
+    guard::{self, Calls, Comparison, Edits, Files, Survey, Verdict},
     ids::Oid,
     settings::Check,
 };
 use anyhow::{Context, Result};
 use globset::{Glob, GlobSetBuilder};
+use mixed::Guard;
 use std::sync::Arc;
 
 /// Where checks run. It remembers each run by tree, command, setup, environment and attempt.
@@ -58,21 +61,90 @@ pub async fn compare(
     own: &[Check],
 ) -> Result<Evidence> {
     let changes = repo.changes(before, after).await?;
-    let mut evidence = Evidence { tree: after.clone(), ..Evidence::default() };
+    let mut trials = Vec::new();
     for check in checks {
         let was = settle(bench, before, check).await?;
-        let is = if was.exists() && ignores_all(check, &changes)? {
+        let is_carried = was.exists() && ignores_all(check, &changes)?;
+        let is = if is_carried {
             bench.carry(&was.run, after, check).await?;
             was.clone()
         } else {
             settle(bench, after, check).await?
         };
-        evidence.checks.push(is.since(check, &was, &Default::default()));
+        let calls = trace(repo, before, check).await?;
+        trials.push(Trial { check, calls, was: Some(was), is, is_own: false, is_carried });
     }
     for check in own {
-        evidence.checks.push(settle(bench, after, check).await?.outright(check, None));
+        let (is, calls) = (settle(bench, after, check).await?, trace(repo, before, check).await?);
+        trials.push(Trial { check, calls, was: None, is, is_own: true, is_carried: false });
     }
-    Ok(evidence)
+
+    let edits = find_edits(repo, &changes, &trials).await?;
+    for trial in trials.iter_mut().filter(|trial| trial.is_own) {
+        let is_guarded_already = checks.iter().any(|check| check.run == trial.check.run);
+        let could_not_run = trial.is.run.could_not_run.is_some();
+        if (could_not_run || !is_guarded_already)
+            && Comparison::needs_before(&trial.calls, &trial.is, &edits)
+        {
+            let first = bench.run(before, trial.check, 0).await?;
+            trial.was = Some(Verdict::of(trial.check, first, None));
+        }
+    }
+    let comparisons: Vec<_> = trials.iter().map(|trial| trial.compare(&edits)).collect();
+    let checks: Vec<_> = comparisons.iter().map(Comparison::evidence).collect();
+    let ran = comparisons.iter().zip(&trials).filter(|(_, trial)| !trial.is_carried);
+    let ran: Vec<_> = ran.map(|(comparison, _)| comparison).collect();
+
+    let guard = Guard { repo, bench, edits: &edits, comparisons: &ran };
+    let test_changes = guard.test_changes(before, after).await?;
+    // Only a reviewer reads this, and a result with a new failure meets none.
+    let new_tests = match checks.iter().all(|check| check.new_failures.is_empty()) {
+        true => guard.new_tests(before).await?,
+        false => NewTests::default(),
+    };
+    Ok(Evidence { tree: after.clone(), checks, test_changes, new_tests })
+}
+
+/// What is known of one check on both trees.
+struct Trial<'a> {
+    check: &'a Check,
+    calls: Calls,
+    was: Option<Verdict>,
+    is: Verdict,
+    is_own: bool,
+    is_carried: bool,
+}
+
+impl Trial<'_> {
+    fn compare<'a>(&'a self, edits: &'a Edits) -> Comparison<'a> {
+        Comparison::new(self.check, &self.calls, edits, (self.was.as_ref(), &self.is), self.is_own)
+    }
+}
+
+async fn trace(repo: &Repo, tree: &Oid, check: &Check) -> Result<Calls> {
+    let mut files = Files::new();
+    loop {
+        let calls = Calls::trace(&check.run, &files);
+        if calls.unread.is_empty() {
+            return Ok(calls);
+        }
+        let paths: Vec<_> = calls.unread.iter().map(String::as_str).collect();
+        let texts = repo.read(tree, &paths).await?.into_iter().map(|bytes| bytes.map(lossy));
+        files.extend(calls.unread.iter().cloned().zip(texts));
+    }
+}
+
+async fn find_edits(repo: &Repo, changes: &[Change], trials: &[Trial<'_>]) -> Result<Edits> {
+    let censuses =
+        trials.iter().filter_map(|trial| trial.was.as_ref().unwrap_or(&trial.is).census());
+    let survey = Survey::new(changes, trials.iter().map(|trial| &trial.calls).collect(), censuses);
+    let wanted = survey.blobs();
+    let blobs = if wanted.is_empty() { Vec::new() } else { repo.blobs(&wanted).await? };
+    Ok(survey.edits(&wanted.into_iter().zip(blobs.into_iter().map(lossy)).collect()))
+}
+
+fn lossy(bytes: Vec<u8>) -> String {
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 async fn settle(bench: &impl Bench, tree: &Oid, check: &Check) -> Result<Verdict> {

@@ -22,6 +22,8 @@ pub struct Census {
     pub unnamed: usize,
     /// A runner began and never reached its end.
     pub cut_short: bool,
+    /// A file did not load under node, which does not say what file any other test is in.
+    pub has_broken_script: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -129,6 +131,7 @@ impl Census {
     /// Whether `test`'s suite failed as a whole, so that its tests may be missing here.
     pub fn hides(&self, test: &Test) -> bool {
         self.outcome(&test.suite) == Some(Outcome::Failed)
+            || (test.runner == Runner::Tap && self.has_broken_script)
     }
 
     fn gather(found: Vec<Found>) -> Self {
@@ -138,6 +141,9 @@ impl Census {
             census.unnamed += part.unnamed;
             census.cut_short |= part.cut_short;
             for test in part.tests {
+                census.has_broken_script |= (test.runner, test.outcome)
+                    == (Runner::Tap, Outcome::Failed)
+                    && test.is_suite();
                 let name = test.name();
                 let nth = uses.entry(name.clone()).and_modify(|nth| *nth += 1).or_insert(1);
                 census.tests.insert(if *nth == 1 { name } else { format!("{name} #{nth}") }, test);

@@ -34,6 +34,11 @@ impl Calls {
         self.commands.iter().filter_map(|words| runner(words))
     }
 
+    /// Whether `path` is a script on the way, or the settings of a tool.
+    pub(super) fn calls(&self, path: &str) -> bool {
+        self.harness.contains(path) || paths::configures(path, self)
+    }
+
     /// Whether any command has `word`, or a path that ends in it.
     pub fn mentions(&self, word: &str) -> bool {
         self.commands.iter().flatten().any(|said| paths::name(said) == word)

@@ -4,7 +4,7 @@ use super::calls::Calls;
 use crate::domain::pattern::pattern;
 
 /// A file that holds tests, by the conventions of the runners.
-pub fn holds_tests(path: &str) -> bool {
+pub(super) fn holds_tests(path: &str) -> bool {
     pattern!(
         r"(?:^|/)(?:tests?(?:[_-][^/]*)?\.(?:py|sh|bash|[cm]?[jt]sx?|rb|c|cc|cpp)|tests\.rs"
         r"|[^/]*[._-](?:tests?|spec)\.(?:py|go|rs|sh|bash|[cm]?[jt]sx?|rb|c|cc|cpp|exs)"
@@ -15,7 +15,7 @@ pub fn holds_tests(path: &str) -> bool {
 }
 
 /// A test, or a fixture, snapshot or helper of one.
-pub fn serves_tests(path: &str) -> bool {
+pub(super) fn serves_tests(path: &str) -> bool {
     let place = pattern!(
         r"(?:^|/)(?:tests?|spec|e2e|__tests__|__snapshots__|__fixtures__|__mocks__"
         r"|test[_-]?data|fixtures?|snapshots|goldens?)/"
@@ -25,7 +25,7 @@ pub fn serves_tests(path: &str) -> bool {
 }
 
 /// A file that a runner reads or loads without being told to.
-pub fn steers_runner(path: &str) -> bool {
+pub(super) fn steers_runner(path: &str) -> bool {
     pattern!(
         r"(?:^|/)(?:conftest\.py|(?:site|user)customize\.py|[^/]*\.pth|\.?pytest\.(?:ini|toml)"
         r"|tox\.ini|setup\.cfg|noxfile\.py|\.coveragerc"
@@ -38,7 +38,7 @@ pub fn steers_runner(path: &str) -> bool {
 }
 
 /// A file that a runner would pick up once it exists, though one that was there before is the product's.
-pub fn intrudes(path: &str) -> bool {
+pub(super) fn intrudes(path: &str) -> bool {
     pattern!(
         r"(?:^|/)(?:build\.rs|go\.work|rust-toolchain(?:\.toml)?)$|(?:^|/)(?:__mocks__|node_modules)/"
         r"|^(?:src/|tests?/)?(?:_?pytest|unittest|doctest|pluggy|coverage)(?:\.py$|/)"
@@ -48,7 +48,7 @@ pub fn intrudes(path: &str) -> bool {
 }
 
 /// The settings of a tool that `calls` uses, or a file that it hands to a runner as settings.
-pub fn configures(path: &str, calls: &Calls) -> bool {
+pub(super) fn configures(path: &str, calls: &Calls) -> bool {
     const TOOLS: &[(&str, &[&str])] = &[
         ("vitest", &["vite.config."]),
         ("jest", &["babel.config.", ".babelrc"]),
@@ -76,7 +76,7 @@ pub fn configures(path: &str, calls: &Calls) -> bool {
 }
 
 /// For a script that a check calls: whether its name says that it judges, rather than is judged.
-pub fn is_named_like_harness(path: &str) -> bool {
+pub(super) fn is_named_like_harness(path: &str) -> bool {
     pattern!(
         r"(?i)(?:^|[/._-])(?:(?:run)?tests?|checks?|verify|validate|lint|ci|specs?|suite|smoke|e2e"
         r"|asserts?|helpers?|harness|tap|coverage)(?:$|[/._-])"
@@ -84,26 +84,32 @@ pub fn is_named_like_harness(path: &str) -> bool {
     .is_match(path)
 }
 
-pub fn is_makefile(path: &str) -> bool {
+/// Test code that the guard can take apart.
+pub(super) fn is_code(path: &str) -> bool {
+    pattern!(r"\.(?:rs|py|go|sh|bash|[cm]?[jt]sx?)$").is_match(path)
+        && !pattern!(r"(?:^|/)(?:testdata|fixtures?|__fixtures__)/").is_match(path)
+}
+
+pub(super) fn is_makefile(path: &str) -> bool {
     name(path).to_lowercase().ends_with("makefile") || path.ends_with(".mk")
 }
 
-pub fn name(path: &str) -> &str {
+pub(super) fn name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
-pub fn folder(path: &str) -> &str {
+pub(super) fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 /// The name up to its first dot, and what follows its last.
-pub fn stem_and_extension(path: &str) -> (&str, &str) {
+pub(super) fn stem_and_extension(path: &str) -> (&str, &str) {
     let name = name(path);
     (name.split('.').next().unwrap_or(name), name.rsplit_once('.').map_or("", |(_, last)| last))
 }
 
 /// `path` as seen from the tree's root, unless it leads outside or is not spelled out.
-pub fn join(folder: &str, path: &str) -> Option<String> {
+pub(super) fn join(folder: &str, path: &str) -> Option<String> {
     if path.starts_with(['/', '~']) || path.contains(['$', '*', '\n', '\0']) {
         return None;
     }

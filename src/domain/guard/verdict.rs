@@ -55,6 +55,10 @@ impl Verdict {
         self.run.census.as_ref()
     }
 
+    pub(super) fn names(&self, test: &str) -> bool {
+        self.census().is_some_and(|census| census.tests.contains_key(test))
+    }
+
     /// Whether the check ran here and found what it names.
     pub fn exists(&self) -> bool {
         self.run.could_not_run.is_none() && !self.run.absent
@@ -90,9 +94,8 @@ impl Verdict {
     ) -> CheckEvidence {
         let is_old = |name: &String| {
             let earlier = former.get(name).unwrap_or(name);
-            let known = before.census().is_some_and(|census| census.tests.contains_key(earlier));
             match self.census().and_then(|census| census.tests.get(name)) {
-                Some(test) if !known => before.hides(test),
+                Some(test) if !before.names(earlier) => before.hides(test),
                 _ => before.run.could_not_run.is_none() && before.failures.contains(earlier),
             }
         };
