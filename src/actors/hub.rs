@@ -125,7 +125,12 @@ impl Hub {
         };
         let (charter, repo) = charter::draw_up(&self.shared, id.clone(), &request).await?;
         let folder = charter.folder.clone();
-        let action = Action::Start(Box::new(charter), request.environment, repo);
+        let action = Action::Start {
+            charter: Box::new(charter),
+            environment: request.environment,
+            withheld: request.withheld,
+            repo,
+        };
         call(&self.root, |reply| {
             root::Message::Goal(folder, id.clone(), Request { action, reply })
         })

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! Root ─┬─ Scheduler
+//!       ├─ Timetable
 //!       ├─ Inbox
 //!       └─ Folder ── Goal ─┬─ Lead
 //!                          ├─ Observer
@@ -27,8 +28,10 @@ pub use auto::AutoAction;
 pub use hub::{Hub, Watcher};
 
 use anyhow::{Result, anyhow};
+use jiff::Timestamp;
 use ractor::{ActorRef, Message, RpcReplyPort, rpc::CallResult};
 use std::time::Duration;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 /// No handler waits on a process, so only a fault keeps a reply this long.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -46,4 +49,18 @@ async fn call<M: Message, T: Send + 'static>(
 /// An actor that has ended needs no news: whatever replaces it starts from the journal.
 fn tell<M: Message>(actor: &ActorRef<M>, message: M) {
     let _ = actor.cast(message);
+}
+
+/// Sends `message` by `when`, unless the guard is dropped first. A timer may not count the machine's sleep, so a long
+/// wait is cut short, and the actor reads the wall clock again.
+fn alarm<M: Message>(actor: &ActorRef<M>, when: Timestamp, message: M) -> DropGuard {
+    let wait = Duration::try_from(when.duration_since(Timestamp::now()))
+        .unwrap_or_default()
+        .min(Duration::from_secs(60));
+    let (actor, dropped) = (actor.clone(), CancellationToken::new());
+    tokio::spawn(dropped.clone().run_until_cancelled_owned(async move {
+        tokio::time::sleep(wait).await;
+        tell(&actor, message);
+    }));
+    dropped.drop_guard()
 }

@@ -1,10 +1,14 @@
 //! The top of the tree: routes requests to folders, and takes up unfinished goals whenever a child has been lost.
 
 use super::{
+    Hub,
     folder::{self, FolderActor},
     goal::Request,
     inbox::{self, Inbox},
-    scheduler::{self, Scheduler},
+    scheduler::{
+        self, Scheduler,
+        timetable::{self, Timetable},
+    },
     shared::{Context, Shared},
     tell,
 };
@@ -18,6 +22,7 @@ pub enum Message {
     Goal(Folder, GoalId, Request),
     Scheduler(scheduler::Message),
     Inbox(inbox::Message),
+    Timetable(timetable::Message),
     Rebuild,
 }
 
@@ -26,6 +31,7 @@ pub struct State {
     /// `None` between a failure and the rebuild.
     context: Option<Context>,
     folders: HashMap<PathBuf, ActorRef<folder::Message>>,
+    timetable: Option<ActorRef<timetable::Message>>,
     failures: u32,
 }
 
@@ -39,7 +45,8 @@ impl Actor for Root {
         myself: ActorRef<Message>,
         shared: Arc<Shared>,
     ) -> Result<State, ActorProcessingErr> {
-        let mut state = State { shared, context: None, folders: HashMap::new(), failures: 0 };
+        let mut state =
+            State { shared, context: None, folders: HashMap::new(), timetable: None, failures: 0 };
         state.context(&myself).await?;
         Ok(state)
     }
@@ -61,6 +68,11 @@ impl Actor for Root {
 
             Message::Scheduler(message) => tell(&context.scheduler, message),
             Message::Inbox(message) => tell(&context.inbox, message),
+            Message::Timetable(message) => state
+                .timetable
+                .iter()
+                .zip([message])
+                .for_each(|(actor, message)| tell(actor, message)),
             Message::Rebuild => {}
         }
         Ok(())
@@ -101,6 +113,9 @@ impl State {
             Actor::spawn_linked(None, Inbox, shared.clone(), myself.get_cell()).await?;
         let context = Context { shared, scheduler, inbox };
         self.take_up_goals(myself, &context).await?;
+        let hub = Hub { root: myself.clone(), shared: self.shared.clone() };
+        self.timetable =
+            Some(Actor::spawn_linked(None, Timetable, hub, myself.get_cell()).await?.0);
         Ok(self.context.insert(context).clone())
     }
 

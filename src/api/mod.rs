@@ -6,5 +6,6 @@ mod presence;
 mod proposals;
 mod reads;
 pub mod routes;
+mod schedules;
 pub mod server;
 pub mod wire;

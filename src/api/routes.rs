@@ -1,7 +1,7 @@
 //! The routes. Each one translates, and decides nothing.
 
 use super::{
-    proposals, reads,
+    proposals, reads, schedules,
     wire::{Answer, FromShell, Problem, Say},
 };
 use crate::{
@@ -51,6 +51,8 @@ pub fn router(hub: Hub) -> Router {
         .route("/proposals", get(proposals::list))
         .route("/auto", get(proposals::auto_status).post(proposals::change_auto_mode))
         .route("/cards/{id}/remarks", post(remarks))
+        .route("/schedules", get(schedules::list).post(schedules::add))
+        .route("/schedules/{id}/remove", post(schedules::remove))
         .route("/cards", get(reads::cards))
         .route("/cards/{id}/answer", post(answer))
         .route("/cards/{id}/dismiss", post(dismiss))

@@ -61,6 +61,16 @@ pub enum Verdict {
     EditBrief { part: PartId, text: String },
 }
 
+/// `POST /schedules`. With no zone, the machine's is used.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NewSchedule {
+    pub goal: crate::domain::request::NewGoal,
+    #[serde(flatten)]
+    pub timing: crate::domain::schedule::Timing,
+    #[serde(default, with = "jiff::fmt::serde::tz::optional")]
+    pub zone: Option<jiff::tz::TimeZone>,
+}
+
 /// `POST /auto`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AutoChange {

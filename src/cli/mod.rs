@@ -16,6 +16,7 @@ mod logs;
 mod proof;
 mod proposals;
 mod run;
+mod schedule;
 mod serve;
 mod show;
 mod status;
@@ -90,6 +91,9 @@ enum Command {
     /// Approve this folder's proposals automatically, within limits
     #[command(subcommand)]
     Auto(auto::Command),
+    /// Start goals by the clock
+    #[command(subcommand)]
+    Schedule(schedule::Command),
     /// Write a configuration file with what is detected here
     Init,
     /// Check git, the agent apps, the sandbox and the daemon
@@ -147,6 +151,7 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<Exit> {
         Command::Revise(args) => proposals::revise(context, args).await,
         Command::Reject(args) => proposals::reject(context, args).await,
         Command::Auto(command) => auto::run(context, command).await,
+        Command::Schedule(command) => schedule::run(context, command).await,
         Command::Init => init::run(context).await,
         Command::Doctor => doctor::run(context).await,
         Command::Demo(args) => demo::run(context, args).await,

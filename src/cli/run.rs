@@ -68,6 +68,9 @@ pub struct GoalOptions {
     /// Where the commits go: branch, merge, push or pr
     #[arg(long, value_name = "WAY", value_parser = setting::<Deliver>)]
     deliver: Option<Deliver>,
+    /// Ask before the goal starts more parts than this
+    #[arg(long, value_name = "N")]
+    max_tasks: Option<u32>,
     /// Ask before the goal costs more than this
     #[arg(long, value_name = "DOLLARS")]
     max_cost: Option<f64>,
@@ -86,6 +89,7 @@ impl GoalOptions {
             continue_mode,
             access,
             deliver,
+            max_tasks,
             max_cost,
             max_time,
         } = self;
@@ -95,8 +99,18 @@ impl GoalOptions {
             constraints,
             directory: context.directory.clone(),
             environment: context.environment.clone(),
-            flags: Flags { agent, checks, deliver, access, continue_mode, max_cost, max_time },
+            flags: Flags {
+                agent,
+                checks,
+                deliver,
+                access,
+                continue_mode,
+                max_tasks,
+                max_cost,
+                max_time,
+            },
             with_edits: false,
+            withheld: Vec::new(),
             manual,
         }
     }

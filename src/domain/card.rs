@@ -84,6 +84,7 @@ pub enum Budget {
     Steps,
     Money,
     Time,
+    Tasks,
 }
 
 /// A valid answer to a card.

@@ -31,6 +31,7 @@ pub mod reply;
 pub mod request;
 pub mod restart;
 pub mod round;
+pub mod schedule;
 pub mod screening;
 pub mod secrets;
 pub mod settings;

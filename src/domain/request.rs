@@ -17,6 +17,9 @@ pub struct NewGoal {
     /// Absolute, and anywhere in the folder.
     pub directory: PathBuf,
     pub environment: Environment,
+    /// Secret variables that the goal needs and `environment` lacks, so that it has to wait for them.
+    #[serde(skip)]
+    pub withheld: Vec<String>,
     pub flags: Flags,
     /// Start from the checkout's uncommitted edits, without touching them.
     pub with_edits: bool,
@@ -34,6 +37,7 @@ pub struct Flags {
     pub deliver: Option<Deliver>,
     pub access: Option<Access>,
     pub continue_mode: Option<ContinueMode>,
+    pub max_tasks: Option<u32>,
     pub max_cost: Option<f64>,
     #[serde(with = "humantime_serde")]
     pub max_time: Option<std::time::Duration>,

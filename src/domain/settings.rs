@@ -216,6 +216,8 @@ pub struct Limits {
     pub check_steps: Option<usize>,
     /// Agent steps that a goal may take before it asks for more.
     pub steps_per_goal: u32,
+    /// Parts that a goal may start before it asks for more.
+    pub max_tasks: Option<u32>,
     /// Dollars that a goal may cost before it asks for more. Unset means 25 where billing is metered, and else no cap.
     pub max_cost: Option<f64>,
     /// How long a goal may work before it asks for more.
@@ -243,6 +245,7 @@ impl Default for Limits {
             agent_steps: 12,
             check_steps: None,
             steps_per_goal: 200,
+            max_tasks: None,
             max_cost: None,
             max_time: None,
             lead_restarts: 3,

@@ -3,6 +3,7 @@
 use super::{Message, State, now};
 use crate::{
     actors::{
+        alarm,
         crew::{self, Hand},
         folder,
         lead::Lead,
@@ -22,14 +23,11 @@ use ractor::{ActorCell, ActorRef};
 use std::{
     collections::{BTreeMap, HashMap},
     sync::Arc,
-    time::Duration,
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 /// How often a job is run again after its actor has panicked.
 const PANICS: u32 = 3;
-/// A timer may not count the machine's sleep, so the wall clock is read again this often.
-const LONGEST_TIMER: Duration = Duration::from_secs(60);
 const STAY_AWAKE_FOR_RESET: SignedDuration = SignedDuration::from_hours(6);
 
 #[derive(Default)]
@@ -60,7 +58,8 @@ impl State {
         }
         self.release();
         self.run_open_jobs().await?;
-        self.set_timer();
+        self.effects.timer =
+            self.goal.deadline().map(|deadline| alarm(&self.myself, deadline, Message::Tick));
 
         let resets_soon = self
             .goal
@@ -167,19 +166,5 @@ impl State {
             }
         }
         tell(&self.myself, Message::Tick);
-    }
-
-    fn set_timer(&mut self) {
-        self.effects.timer = self.goal.deadline().map(|deadline| {
-            let wait = Duration::try_from(deadline.duration_since(now()))
-                .unwrap_or_default()
-                .min(LONGEST_TIMER);
-            let (myself, replaced) = (self.myself.clone(), CancellationToken::new());
-            tokio::spawn(replaced.clone().run_until_cancelled_owned(async move {
-                tokio::time::sleep(wait).await;
-                tell(&myself, Message::Tick);
-            }));
-            replaced.drop_guard()
-        });
     }
 }

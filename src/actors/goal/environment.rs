@@ -3,7 +3,7 @@
 use super::State;
 use crate::{
     actors::workshop::Workshop,
-    adapters::git::Repo,
+    adapters::{config, git::Repo},
     domain::{
         environment::Environment,
         goal::{Ruling, Steer},
@@ -27,11 +27,7 @@ impl State {
             return;
         }
         let (shared, stored) = (&self.place.context.shared, &self.goal.environment);
-        let from_file = || {
-            let variables =
-                dotenvy::from_path_iter(self.goal.charter.settings.env_file.as_ref()?).ok()?;
-            stored.restore(&variables.flatten().collect())
-        };
+        let from_file = || stored.restore(&config::env_file(&self.goal.charter.settings)?);
         let restored = (shared.environment(&self.id).and_then(|kept| stored.restore(&kept)))
             .or_else(|| stored.restore(&Environment::default()))
             .or_else(|| stored.restore(&shared.steps.environment_of_running(&self.id)?))

@@ -37,7 +37,12 @@ pub struct Request {
 }
 
 pub enum Action {
-    Start(Box<Charter>, Environment, Repo),
+    Start {
+        charter: Box<Charter>,
+        environment: Environment,
+        withheld: Vec<String>,
+        repo: Repo,
+    },
     /// With the environment of the command, where the goal goes on in it.
     Steer(Steer, Option<Environment>),
     /// A client offers its environment, in case the goal's secrets were lost with a daemon.
@@ -126,12 +131,16 @@ impl Actor for GoalActor {
 impl State {
     async fn act(&mut self, action: Action) -> Result<()> {
         match action {
-            Action::Start(..) if self.exists() => {
+            Action::Start { .. } if self.exists() => {
                 Err(Refusal::new("That id has just been taken", "Run the command again").into())
             }
-            Action::Start(charter, environment, repo) => {
-                self.commit(Input::Start(charter, environment.stored())).await?;
-                self.use_environment(environment, Some(repo));
+            Action::Start { charter, environment, withheld, repo } => {
+                let (mut stored, is_whole) = (environment.stored(), withheld.is_empty());
+                stored.withheld.extend(withheld);
+                self.commit(Input::Start(charter, stored)).await?;
+                if is_whole {
+                    self.use_environment(environment, Some(repo));
+                }
                 Ok(())
             }
             Action::Steer(steer, environment) => {

@@ -3,6 +3,7 @@
 mod accounts;
 mod rounds;
 mod slots;
+pub mod timetable;
 
 pub use accounts::Entry;
 pub use rounds::Command;

@@ -56,6 +56,12 @@ pub fn user_folder(environment: &Environment) -> Option<PathBuf> {
     Some(absolute(environment, "XDG_CONFIG_HOME").or_else(default)?.join("leadhand"))
 }
 
+/// The variables in the user's `env_file`, if there is one that can be read.
+pub fn env_file(settings: &Settings) -> Option<Environment> {
+    let text = read_text(settings.env_file.as_ref()?).ok()?;
+    Some(dotenvy::from_read_iter(text.as_bytes()).flatten().collect())
+}
+
 /// A file as people save it, with or without a byte-order mark and carriage returns.
 pub fn read_text(file: &Path) -> std::io::Result<String> {
     decode(std::fs::File::open(file)?)
@@ -96,6 +102,7 @@ fn apply(flags: &Flags, settings: &mut Settings) {
     settings.access = flags.access.unwrap_or(settings.access);
     settings.auto_drive.continue_mode =
         flags.continue_mode.unwrap_or(settings.auto_drive.continue_mode);
+    settings.limits.max_tasks = flags.max_tasks.or(settings.limits.max_tasks);
     settings.limits.max_cost = flags.max_cost.or(settings.limits.max_cost);
     settings.limits.max_time = flags.max_time.or(settings.limits.max_time);
     if !flags.checks.is_empty() {

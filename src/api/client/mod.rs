@@ -9,8 +9,8 @@ pub use http::{Disconnected, Text};
 use super::{
     server::{DOWN_EVENT, Identity},
     wire::{
-        Answer, AutoChange, EventsQuery, FromShell, GoalQuery, GoalsQuery, Say, StepEntry, Update,
-        Verdict,
+        Answer, AutoChange, EventsQuery, FromShell, GoalQuery, GoalsQuery, NewSchedule, Say,
+        StepEntry, Update, Verdict,
     },
 };
 use crate::{
@@ -22,6 +22,7 @@ use crate::{
         proof::Proof,
         request::NewGoal,
         round::AutoStatus,
+        schedule::ScheduleView,
         status::{CardView, ProposalView, Status},
     },
 };
@@ -164,6 +165,18 @@ impl Client {
 
     pub async fn change_auto_mode(&self, change: &AutoChange) -> Result<AutoStatus> {
         self.post("/auto", change).await
+    }
+
+    pub async fn schedules(&self) -> Result<Vec<ScheduleView>> {
+        self.get("/schedules").await
+    }
+
+    pub async fn add_schedule(&self, schedule: &NewSchedule) -> Result<ScheduleView> {
+        self.post("/schedules", schedule).await
+    }
+
+    pub async fn remove_schedule(&self, id: &str) -> Result<ScheduleView> {
+        self.post(&format!("/schedules/{}/remove", segment(id)), &()).await
     }
 
     pub async fn dismiss(&self, card: &str) -> Result<Status> {

@@ -2,12 +2,12 @@
 
 use super::{Event, Goal, Interrupt, event::PartEvent, turn::Turn};
 use crate::domain::{
-    card::{Card, Cause, Choice},
+    card::{Budget, Card, Cause, Choice},
     design_review::{self, Remark},
     ids::PartId,
     job::Lane,
     news::{News, Topic},
-    part::{Phase, Requirement, Settlement},
+    part::{Approval, Phase, Requirement, Settlement},
     refusal::Refusal,
     status::CardKind,
     text,

@@ -329,7 +329,10 @@ impl Goal {
         let repair_position = self.repair_position(&self.plan[id]);
         let part = &mut self.plan[id];
         match event {
-            PartEvent::ApprovalSet(approval) => part.approval = approval,
+            PartEvent::ApprovalSet(approval) => {
+                self.spending.tasks += u32::from(approval == Approval::Automatic);
+                part.approval = approval;
+            }
             PartEvent::PreparedSet(prepared) => part.prepared = prepared,
             PartEvent::Revised { reopens } => {
                 (part.approval, part.prepared) = (Approval::Proposed, Prepared::No);

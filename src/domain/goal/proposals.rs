@@ -2,6 +2,7 @@
 
 use super::{Event, Goal, Interrupt, event::PartEvent, turn::Turn};
 use crate::domain::{
+    card::{Budget, Cause},
     ids::PartId,
     job::{Job, Lane, Task},
     news::{News, Topic},
@@ -54,6 +55,27 @@ impl Turn<'_> {
     pub fn clear(&mut self, id: &PartId) -> bool {
         let goal = &*self.goal;
         if goal.plan[id].approval == Approval::Proposed {
+            let clearing = goal
+                .jobs
+                .values()
+                .filter(|open| matches!(open.job, Job::Part(_, Task::Clear)))
+                .count() as u32;
+            if let Some(cap) = goal
+                .charter
+                .settings
+                .limits
+                .max_tasks
+                .filter(|cap| goal.spending.tasks + clearing >= *cap)
+            {
+                let about = format!(
+                    "The goal has started {}, its cap (`max_tasks`). Allow as many again?",
+                    text::count(cap as usize, "part")
+                );
+                if clearing == 0 {
+                    self.open_card(Cause::Spent(Budget::Tasks), about);
+                }
+                return false;
+            }
             if goal.charter.terms.worker.is_some() {
                 self.start(Job::Part(id.clone(), Task::Clear));
                 return false;

@@ -19,6 +19,8 @@ pub struct Spending {
     pub agent_steps: u32,
     /// Time in which some job was open. Waiting for the user or for a reset is not in it.
     pub time_at_work: Duration,
+    /// Parts approved without the user since they last allowed more.
+    pub tasks: u32,
     /// The provider charges by the token.
     pub metered: bool,
     /// What had been spent when the user last granted each cap anew.
@@ -107,6 +109,7 @@ impl Goal {
             Budget::Steps => spent.granted_at.0 = spent.agent_steps,
             Budget::Money => spent.granted_at.1 = spent.usage.cost_usd.unwrap_or_default(),
             Budget::Time => spent.granted_at.2 = spent.time_at_work,
+            Budget::Tasks => spent.tasks = 0,
         }
     }
 

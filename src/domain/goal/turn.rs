@@ -2,7 +2,7 @@
 
 use super::{Admission, Charter, Entry, Event, Goal, Interrupt, Mode, event::PartEvent};
 use crate::domain::{
-    card::Cause,
+    card::{Budget, Cause},
     environment::StoredEnvironment,
     ids::PartId,
     job::{Job, JobId, Lane, Report, Task},
@@ -288,7 +288,7 @@ impl Turn<'_> {
         let by_card = |cause: &Cause| match cause {
             Cause::Stuck { lane: stuck } => *stuck == lane,
             Cause::Broken => !is_publish,
-            Cause::Spent(_) => job.role().is_some(),
+            Cause::Spent(budget) => *budget != Budget::Tasks && job.role().is_some(),
             _ => false,
         };
         let held = goal.lacks_secrets

@@ -115,6 +115,7 @@ impl Settings {
             ("limits", "agent_steps", limits.agent_steps, 1),
             ("limits", "check_steps", limits.check_steps.unwrap_or(1), 1),
             ("limits", "steps_per_goal", limits.steps_per_goal as usize, 1),
+            ("limits", "max_tasks", limits.max_tasks.unwrap_or(1) as usize, 1),
             ("limits", "copies_per_folder", limits.copies_per_folder, 1),
             ("limits", "lead_restarts", limits.lead_restarts as usize, 0),
             ("auto_drive", "auto_resolve_review_attempts", reviews, 1),
