@@ -52,6 +52,7 @@ pub async fn draw_up(shared: &Shared, id: GoalId, request: &NewGoal) -> Result<(
     let ((cast, billing), start, branch) =
         tokio::try_join!(cast(&settings, environment), repo.start(request.with_edits), branch)?;
 
+    let unmeasured = check_money_cap(&settings, &cast, billing)?;
     check_reach(&settings, &repo, start.target.as_deref(), environment).await?;
 
     let detect = async {
@@ -84,12 +85,14 @@ pub async fn draw_up(shared: &Shared, id: GoalId, request: &NewGoal) -> Result<(
         .then(|| left_out.to_owned())
         .into_iter()
         .chain(start.warnings)
+        .chain(unmeasured)
         .collect();
     let constraints = request
         .constraints
         .iter()
         .map(|constraint| secrets.mask(constraint).into_owned())
         .collect();
+    let billed = cast.values().cloned().collect();
     let from_nothing = start.base.is_empty();
     let charter = Charter {
         id,
@@ -106,11 +109,36 @@ pub async fn draw_up(shared: &Shared, id: GoalId, request: &NewGoal) -> Result<(
         manual: request.manual,
         token: request.token,
         billing,
+        billed,
         terms,
         from_nothing,
         warnings,
     };
     Ok((charter, repo))
+}
+
+/// A cap that the user has set must hold for the worker at least. Returns what it does not cover.
+fn check_money_cap(
+    settings: &Settings,
+    cast: &BTreeMap<Role, String>,
+    billing: Billing,
+) -> Result<Option<String>, Refusal> {
+    let is_silent = |name: &&String| !apps::reports_cost(&settings.agents[*name].app, billing);
+    let fix = "Bound the goal with --max-time or --max-tasks instead";
+    if let Some(worker) =
+        Some(&cast[&Role::Worker]).filter(is_silent).filter(|_| settings.limits.max_cost.is_some())
+    {
+        return Err(Refusal::new(
+            format!("`max_cost` cannot be enforced: {worker} does not report what it costs"),
+            fix,
+        ));
+    }
+    let silent = cast
+        .values()
+        .find(is_silent)
+        .filter(|_| settings.limits.money_cap(billing == Billing::Metered).is_some());
+    Ok(silent
+        .map(|name| format!("{name} reports no cost, so the money cap does not cover it. {fix}")))
 }
 
 /// Whether the access and the delivery that are asked for can be had.

@@ -123,7 +123,12 @@ impl Hub {
                 None => break id,
             }
         };
-        let (charter, repo) = charter::draw_up(&self.shared, id.clone(), &request).await?;
+        let (mut charter, repo) = charter::draw_up(&self.shared, id.clone(), &request).await?;
+        if let Some(address) = charter.settings.metrics.listen {
+            charter.warnings.extend(
+                self.listen_for_scrapes(address).await.err().map(|error| format!("{error:#}")),
+            );
+        }
         let folder = charter.folder.clone();
         let action = Action::Start {
             charter: Box::new(charter),

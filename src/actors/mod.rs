@@ -20,6 +20,7 @@ mod lead;
 mod observer;
 mod root;
 mod scheduler;
+mod scrapes;
 mod shared;
 mod worker;
 mod workshop;
@@ -63,4 +64,8 @@ fn alarm<M: Message>(actor: &ActorRef<M>, when: Timestamp, message: M) -> DropGu
         tell(&actor, message);
     }));
     dropped.drop_guard()
+}
+
+fn count_restart(actor: &str) {
+    crate::adapters::metrics::record(&crate::domain::metrics::RESTARTS.sample(&[actor], 1.0));
 }

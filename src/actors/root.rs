@@ -87,7 +87,7 @@ impl Actor for Root {
     ) -> Result<(), ActorProcessingErr> {
         if let SupervisionEvent::ActorFailed(_, error) = event {
             tracing::error!(%error, "an actor under the root failed");
-            metrics::counter!("leadhand_actor_restarts_total", "actor" => "root").increment(1);
+            super::count_restart("root");
             for child in myself.get_children() {
                 let _ = child.kill_and_wait(Some(super::PATIENCE)).await;
             }

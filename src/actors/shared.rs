@@ -3,7 +3,7 @@
 use super::{inbox, scheduler};
 use crate::{
     adapters::{home::Home, keeper::Steps, store::Store},
-    domain::{environment::Environment, ids::GoalId, round::AutoMode},
+    domain::{environment::Environment, ids::GoalId, round::AutoMode, usage::Windows},
 };
 use dashmap::DashMap;
 use ractor::ActorRef;
@@ -13,6 +13,8 @@ use std::{
     sync::Arc,
 };
 use tokio::sync::{broadcast, watch};
+
+pub const WINDOWS: &str = "windows";
 
 pub struct Shared {
     pub home: Home,
@@ -24,6 +26,7 @@ pub struct Shared {
     /// Whether any goal has an actor.
     pub busy: watch::Sender<bool>,
     awake_goals: std::sync::Mutex<HashSet<GoalId>>,
+    pub scrapes: super::scrapes::Scrapes,
     /// Written by the Scheduler alone.
     auto_modes: DashMap<PathBuf, AutoMode>,
     /// How many people have each goal on their screen.
@@ -50,6 +53,7 @@ impl Shared {
             changes: broadcast::Sender::new(256),
             busy: watch::Sender::new(false),
             awake_goals: Default::default(),
+            scrapes: Default::default(),
             auto_modes: DashMap::new(),
             watchers: DashMap::new(),
             environments: DashMap::new(),
@@ -84,6 +88,15 @@ impl Shared {
             .filter(|entry| entry.round.is_some())
             .map(|entry| entry.key().clone())
             .collect()
+    }
+
+    /// Keeps an app's newest reading for the metrics, which no goal should fail for.
+    pub async fn note_windows(&self, app: &str, windows: Windows) {
+        if windows != Windows::default()
+            && let Err(error) = self.store.put(WINDOWS, app, Some(&windows)).await
+        {
+            tracing::warn!("{error:#}");
+        }
     }
 
     pub fn is_watched(&self, goal: &GoalId) -> bool {

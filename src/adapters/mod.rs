@@ -11,6 +11,7 @@ pub mod git;
 pub mod github;
 pub mod home;
 pub mod keeper;
+pub mod metrics;
 pub mod project;
 pub mod recheck;
 pub mod runners;

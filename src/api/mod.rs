@@ -2,6 +2,7 @@
 
 mod callers;
 pub mod client;
+pub mod metrics;
 mod presence;
 mod proposals;
 mod reads;

@@ -53,6 +53,7 @@ pub fn router(hub: Hub) -> Router {
         .route("/cards/{id}/remarks", post(remarks))
         .route("/schedules", get(schedules::list).post(schedules::add))
         .route("/schedules/{id}/remove", post(schedules::remove))
+        .route("/metrics", get(super::metrics::scrape))
         .route("/cards", get(reads::cards))
         .route("/cards/{id}/answer", post(answer))
         .route("/cards/{id}/dismiss", post(dismiss))

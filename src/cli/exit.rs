@@ -16,6 +16,8 @@ pub enum Exit {
     NeedsYou = 3,
     Stopped = 4,
     FellShort = 5,
+    /// The user has stopped following a goal that goes on. As after Ctrl-C in any shell.
+    Detached = 130,
 }
 
 impl Exit {

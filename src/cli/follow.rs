@@ -100,7 +100,7 @@ impl<'a> Follower<'a> {
                     "\nThe goal goes on. Come back with: leadhand watch {}",
                     self.goal
                 ))?;
-                return Ok(Exit::Done);
+                return Ok(Exit::Detached);
             }
             // It may have ended by itself meanwhile.
             _ = context.daemon.connect().await?.steer(&self.goal, Steer::Stop).await;

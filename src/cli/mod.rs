@@ -13,6 +13,7 @@ mod gc;
 mod goals;
 mod init;
 mod logs;
+mod metrics;
 mod proof;
 mod proposals;
 mod run;
@@ -62,6 +63,8 @@ enum Command {
     Diff(GoalArg),
     /// Show the evidence for a goal, or check it again
     Proof(proof::Args),
+    /// Print the daemon's metrics, as Prometheus reads them
+    Metrics,
     /// Talk to a goal's Lead
     Say(steer::SayArgs),
     /// End the Lead's current reply; the goal goes on
@@ -137,6 +140,7 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<Exit> {
         Command::Logs(args) => logs::run(context, args).await,
         Command::Diff(goal) => diff::run(context, goal).await,
         Command::Proof(args) => proof::run(context, args).await,
+        Command::Metrics => metrics::run(context).await,
         Command::Say(args) => steer::say(context, args).await,
         Command::TakeOver(goal) => steer::take_over(context, goal).await,
         Command::Pause(goal) => steer::pause(context, goal).await,

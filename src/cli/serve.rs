@@ -3,12 +3,15 @@
 use super::{Context, Exit};
 use crate::{
     actors::Hub,
-    adapters::daemon::{self, Seat, Turn, socket},
+    adapters::{
+        config,
+        daemon::{self, Seat, Turn, socket},
+    },
     api::{
-        routes,
+        metrics, routes,
         server::{Identity, Server, Service},
     },
-    domain::refusal::Refusal,
+    domain::{refusal::Refusal, request::Flags},
 };
 use anyhow::Result;
 use futures::FutureExt;
@@ -76,6 +79,19 @@ async fn start(context: &Context, foreground: bool) -> Result<(Server, Service)>
     let server = Server::new(home.clone(), socket::listen(&home)?, identity)?;
     let hub = Hub::start(home, program.path.clone()).await?;
     tracing::info!(pid = std::process::id(), version = %program.build.version, "serving");
+    tokio::spawn(metrics::serve_scrapes(hub.clone()));
+    // A mistake in a file refuses the goals that it is for, and does not keep the daemon down.
+    let settings = config::load(
+        Some(&*context.directory).filter(|_| foreground),
+        &context.environment,
+        &Flags::default(),
+    );
+    if let Some(address) = settings.ok().and_then(|settings| settings.metrics.listen)
+        && let Err(error) = hub.listen_for_scrapes(address).await
+        && foreground
+    {
+        context.print(&format!("{error:#}"))?;
+    }
     let (routes, busy) = (routes::router(hub.clone()), hub.busy());
     Ok((server, Service { routes, busy, down: async move { hub.down().await }.boxed() }))
 }

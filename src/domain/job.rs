@@ -197,11 +197,13 @@ pub struct Report {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Residue {
     pub spent: Usage,
+    /// The app that ran, and for how long.
+    pub took: Option<(String, std::time::Duration)>,
     pub saved: Option<Saved>,
     pub conversation: Option<Conversation>,
     pub denials: Vec<String>,
-    /// The provider has begun to charge by the token.
-    pub overage: bool,
+    /// The step was billed by the token.
+    pub metered: bool,
     /// The agent that met a usage limit, and those that could stand in for it.
     pub limited: Option<(String, Vec<String>)>,
     pub screenshots: Vec<super::design_review::Screenshot>,

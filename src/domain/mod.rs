@@ -19,6 +19,7 @@ pub mod guard;
 pub mod ids;
 pub mod job;
 pub mod lookup;
+pub mod metrics;
 pub mod news;
 pub mod order;
 pub mod part;

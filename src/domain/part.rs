@@ -21,6 +21,8 @@ pub struct Part {
     pub spec: PartSpec,
     /// Set for a part that brings this commit of the target into the goal's branch.
     pub merges: Option<Revision>,
+    /// Set for a part that a rule has added, and not the Lead.
+    pub rule: Option<String>,
     pub phase: Phase,
     pub approval: Approval,
     pub prepared: Prepared,
@@ -31,6 +33,9 @@ pub struct Part {
     /// Paths outside its copy that the user lets it write to.
     pub granted: Vec<std::path::PathBuf>,
     pub started: bool,
+    pub started_at: Option<jiff::Timestamp>,
+    /// The holds that the user has seen and approved.
+    pub approved_holds: Vec<super::settings::HoldRule>,
     /// Tries that have ended in a failure.
     pub failures: Vec<Failure>,
     pub streaks: BTreeMap<Requirement, u32>,
@@ -220,6 +225,11 @@ impl Part {
 
     pub fn is_verified(&self) -> bool {
         self.is_accepted() && self.gap.is_none()
+    }
+
+    /// Whether `rule` added it, and the user has then chosen to do without it.
+    pub fn is_given_up(&self, rule: &str) -> bool {
+        self.rule.as_deref() == Some(rule) && self.is_settled() && !self.is_verified()
     }
 
     pub fn commit(&self) -> Option<&Revision> {

@@ -214,6 +214,14 @@ impl AutoMode {
     pub fn take_reading(&mut self, reading: Result<Windows, String>) {
         let Some(agent) = self.capped_agent().cloned() else { return };
         match reading {
+            Ok(windows)
+                if !agent.usage_command.is_empty() && self.lacks_capped_window(&windows) =>
+            {
+                self.pause(
+                    "usage cannot be read: `usage_command` no longer reports a capped window"
+                        .into(),
+                );
+            }
             Ok(windows) => self.observe(&agent.account(), &windows),
             Err(why) if !agent.usage_command.is_empty() => {
                 self.pause(format!("usage cannot be read: {}", text::line(&why, 300)))
@@ -221,6 +229,12 @@ impl AutoMode {
             // The app's own steps report its windows too.
             Err(_) => {}
         }
+    }
+
+    fn lacks_capped_window(&self, windows: &Windows) -> bool {
+        let limits = self.round.as_ref().map(|round| round.limits).unwrap_or_default();
+        limits.weekly_cap.is_some() && windows.weekly.is_none()
+            || limits.five_hour_cap.is_some() && windows.five_hour.is_none()
     }
 
     fn pause(&mut self, why: String) {

@@ -1,9 +1,10 @@
 //! What the user can configure. A goal keeps the settings that it started with.
 
+mod guards;
 mod hold;
 mod validation;
 
-pub use hold::{Hold, matching};
+pub use hold::{Hold, HoldRule, matching};
 pub use validation::Flaw;
 
 use serde::{Deserialize, Serialize};
@@ -37,6 +38,7 @@ pub struct Settings {
     pub limits: Limits,
     pub deny: Deny,
     pub hold: Hold,
+    pub metrics: Metrics,
     pub connections: BTreeMap<String, Connection>,
     /// Whether the user is shown changed screens before a result is recorded.
     pub design_review: bool,
@@ -64,6 +66,7 @@ impl Default for Settings {
             limits: Limits::default(),
             deny: Deny::default(),
             hold: Hold::default(),
+            metrics: Metrics::default(),
             connections: BTreeMap::new(),
             design_review: true,
             screens: Vec::new(),
@@ -266,6 +269,12 @@ pub struct Deny {
     pub paths: Vec<String>,
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Metrics {
+    pub listen: Option<std::net::SocketAddr>,
+}
+
 impl Settings {
     /// The agents on other accounts than `limited`: the fallback order, then the user's own, then the apps'.
     pub fn stand_ins(&self, limited: &Agent) -> Vec<String> {
@@ -279,21 +288,6 @@ impl Settings {
             )
         });
         others.into_iter().map(|(name, _)| name).collect()
-    }
-
-    /// Takes from `newer` only what forbids more.
-    pub fn tighten(&mut self, newer: &Self) {
-        for (ours, theirs) in [
-            (&mut self.deny.commands, &newer.deny.commands),
-            (&mut self.deny.paths, &newer.deny.paths),
-        ] {
-            let dropped: Vec<_> =
-                ours.iter().filter(|rule| !theirs.contains(rule)).cloned().collect();
-            *ours = [theirs.clone(), dropped].concat();
-        }
-        for (name, connection) in &mut self.connections {
-            connection.enabled &= newer.connections.get(name).is_some_and(|newer| newer.enabled);
-        }
     }
 }
 

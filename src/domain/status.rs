@@ -56,8 +56,20 @@ pub struct Status {
     pub notes: Vec<String>,
     pub usage: Usage,
     pub agent_steps: u32,
+    pub pulse: Pulse,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
+}
+
+/// What monitoring reads of a goal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pulse {
+    pub has_slot: bool,
+    pub queued_at: Option<Timestamp>,
+    /// When a part last moved on, the user answered, or the goal got its slot.
+    pub progressed_at: Timestamp,
+    pub lead_stalled: bool,
+    pub parts: std::collections::BTreeMap<PartState, usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,7 +110,7 @@ pub struct PartStatus {
     pub detail: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PartState {
     Proposed,

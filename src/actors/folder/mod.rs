@@ -139,7 +139,7 @@ impl State {
 
     fn restart_later(&mut self, myself: &ActorRef<Message>, id: GoalId, error: &str) {
         tracing::error!(goal = %id, error, "a goal's actor failed");
-        metrics::counter!("leadhand_actor_restarts_total", "actor" => "goal").increment(1);
+        super::count_restart("goal");
         let failures = self.failures.entry(id.clone()).or_default();
         *failures += 1;
         if *failures <= RESTARTS {

@@ -40,6 +40,7 @@ pub struct Effects {
     /// What the Folder was last told.
     reported_jobs: Option<Vec<JobId>>,
     keeps_awake: bool,
+    swept: bool,
     timer: Option<DropGuard>,
 }
 
@@ -55,6 +56,9 @@ impl State {
         if has_work || self.goal.lacks_secrets {
             self.restore_environment(None);
             self.commit(Input::SecretsMissing(self.effects.shop.is_none())).await?;
+        }
+        if self.goal.lacks_secrets && !std::mem::replace(&mut self.effects.swept, true) {
+            self.end_survivors();
         }
         self.release();
         self.run_open_jobs().await?;
@@ -84,6 +88,13 @@ impl State {
             tell(&self.place.folder, folder::Message::Idle(self.id.clone(), self.requests));
         }
         Ok(())
+    }
+
+    /// With no keeper alive to give the secrets back, whatever a killed one has left behind runs unwatched.
+    fn end_survivors(&self) {
+        let (steps, goal) = (self.place.context.shared.steps.clone(), self.id.clone());
+        let open: Vec<_> = self.goal.jobs.keys().copied().collect();
+        tokio::spawn(async move { crate::actors::workshop::end_steps(&steps, &goal, &open).await });
     }
 
     /// Gives back what the jobs that have ended were holding. Their ends are in the journal by now.
@@ -140,7 +151,7 @@ impl State {
     /// The failed actor's jobs run again under a new one, and adopt their steps.
     pub(super) fn replace_hand(&mut self, failed: &ActorCell, error: &str) {
         tracing::error!(goal = %self.id, error, "an actor under a goal failed");
-        metrics::counter!("leadhand_actor_restarts_total", "actor" => "worker").increment(1);
+        crate::actors::count_restart("worker");
         let Some((lane, _)) =
             self.effects.hands.extract_if(.., |_, hand| hand.get_id() == failed.get_id()).next()
         else {

@@ -5,12 +5,13 @@ mod environment;
 
 use super::{folder, inbox, scheduler, shared::Context, tell};
 use crate::{
-    adapters::git::Repo,
+    adapters::{git::Repo, metrics},
     domain::{
         environment::Environment,
         goal::{Admission, Charter, Goal, Input, Steer},
         ids::GoalId,
         job::{JobId, Report},
+        metrics::{HANDLER_TIME, JOURNAL_TIME},
         refusal::Refusal,
         round::AutoMode,
     },
@@ -19,7 +20,7 @@ use anyhow::Result;
 use effects::Effects;
 use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort, SupervisionEvent};
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 pub struct GoalActor;
 
@@ -96,6 +97,7 @@ impl Actor for GoalActor {
         message: Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
+        let began = Instant::now();
         match message {
             Message::Request(Request { action, reply }) => {
                 state.requests += 1;
@@ -112,7 +114,9 @@ impl Actor for GoalActor {
             Message::Finished(job, report) => state.commit(Input::Finished(job, report)).await?,
             Message::Tick => state.commit(Input::Tick).await?,
         }
-        Ok(state.take_effect().await?)
+        state.take_effect().await?;
+        metrics::record(&HANDLER_TIME.sample(&[], began.elapsed().as_secs_f64()));
+        Ok(())
     }
 
     async fn handle_supervisor_evt(
@@ -144,6 +148,16 @@ impl State {
                 Ok(())
             }
             Action::Steer(steer, environment) => {
+                if let Steer::Resume(_) = steer {
+                    let accounts = self
+                        .goal
+                        .usage_limits
+                        .keys()
+                        .map(|agent| self.goal.charter.agent_named(agent).account());
+                    accounts.for_each(|account| {
+                        tell(&self.place.context.scheduler, scheduler::Message::TryAgain(account))
+                    });
+                }
                 self.commit(Input::Steer(self.masked(steer))).await?;
                 environment
                     .into_iter()
@@ -171,7 +185,10 @@ impl State {
         }
         let context = &self.place.context;
         if !entries.is_empty() {
+            let began = Instant::now();
             context.shared.store.append(&self.goal, &entries).await?;
+            metrics::record(&JOURNAL_TIME.sample(&[], began.elapsed().as_secs_f64()));
+            entries.iter().flat_map(|entry| &entry.samples).for_each(metrics::record);
             let cards = self.goal.card_views();
             if cards != cards_before {
                 tell(&context.inbox, inbox::Message::Cards(self.id.clone(), cards));

@@ -40,6 +40,8 @@ pub enum Message {
     /// A step is about to use this account.
     Enter(String, RpcReplyPort<Entry>),
     Spent(Spent, RpcReplyPort<()>),
+    /// Lets one step try a held account now.
+    TryAgain(String),
 }
 
 /// What a step has learnt about its account.
@@ -126,6 +128,12 @@ impl Actor for Scheduler {
             Message::Enter(account, reply) => {
                 _ = reply.send(state.accounts.enter(&account, Timestamp::now()))
             }
+            Message::TryAgain(account) => state
+                .accounts
+                .held
+                .get_mut(&account)
+                .into_iter()
+                .for_each(|until| *until = Timestamp::now()),
             Message::Spent(spent, reply) => {
                 state.record(spent).await?;
                 _ = reply.send(());

@@ -12,7 +12,7 @@ use crate::{
         ids::PartId,
         job::{Setback, SetbackKind},
         step::{FaultKind, StepEnd, StepOutcome},
-        usage::Windows,
+        usage::{Billing, Windows},
     },
 };
 use anyhow::Result;
@@ -28,12 +28,16 @@ impl Site {
         let (context, charter) = (&self.shop.place.context, self.charter());
         let capped =
             context.shared.auto_mode(&charter.folder.key, |auto| auto.capped_agent().cloned());
+        let app = capped.as_ref().map(|agent| agent.app.clone());
         let reading = match capped {
             Some(agent) => apps::windows(&agent, self.environment(), &charter.folder.root)
                 .await
                 .map_err(|error| format!("{error:#}")),
             None => Ok(Windows::default()),
         };
+        if let (Some(app), Ok(windows)) = (app, &reading) {
+            context.shared.note_windows(&app, *windows).await;
+        }
         let command = Command::Dispatch(
             charter.id.clone(),
             part,
@@ -80,6 +84,7 @@ impl Site {
             }
             _ => None,
         };
+        self.shop.place.context.shared.note_windows(&brief.call.agent.app, outcome.windows).await;
         let spent = scheduler::Spent {
             account: brief.call.agent.account(),
             readings: [outcome.first_windows, outcome.windows],
@@ -92,6 +97,21 @@ impl Site {
             self.note_limit(brief).await;
         }
         Ok(())
+    }
+
+    /// The agents that the goal started with were asked then. Any other is asked once.
+    pub(super) async fn is_metered(&self, brief: &Brief) -> bool {
+        let (name, asked) = (&brief.agent_name, &self.shop.metered);
+        if self.charter().billed.contains(name) {
+            return false;
+        }
+        if let Some(known) = asked.get(name).map(|known| *known) {
+            return known;
+        }
+        let metered =
+            apps::readiness(&brief.call.agent, self.environment()).await == Ok(Billing::Metered);
+        asked.insert(name.clone(), metered);
+        metered
     }
 
     /// Finds the agents that are ready to stand in.

@@ -3,8 +3,10 @@
 use super::{Desk, Site, locked};
 use crate::{
     actors::scheduler::StepKind,
-    adapters::{runners, verify::Bench},
-    domain::{census::Run, ids::Oid, job::Setback, settings::Check, step::StepEnd},
+    adapters::{metrics, runners, verify::Bench},
+    domain::{
+        census::Run, ids::Oid, job::Setback, metrics::CHECK_RUNS, settings::Check, step::StepEnd,
+    },
 };
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -33,8 +35,7 @@ impl Bench for Site {
         if known.is_none() {
             *known = self.stored(&key).await?;
         }
-        metrics::counter!("leadhand_check_runs_total", "cached" => known.is_some().to_string())
-            .increment(1);
+        metrics::record(&CHECK_RUNS.sample(&[if known.is_some() { "hit" } else { "miss" }], 1.0));
         if let Some(run) = &*known {
             return Ok(run.clone());
         }

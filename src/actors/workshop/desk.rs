@@ -10,7 +10,7 @@ use crate::{
     adapters::{
         apps,
         copy::{Copy, Snapshot},
-        project, sandbox, system,
+        metrics, project, sandbox, system,
     },
     domain::{
         brief::Brief,
@@ -18,6 +18,7 @@ use crate::{
         github,
         ids::{Oid, Revision},
         job::{Setback, SetbackKind},
+        metrics::ADOPTED,
         order::View,
         part::Saved,
         reply,
@@ -159,11 +160,14 @@ impl Desk<'_> {
             .run(&self.label, Program::Agent(Box::new(brief.call.clone())), brief.variables())
             .await?;
         self.site.report_usage(&brief, &outcome).await?;
+        let metered = outcome.overage || self.site.is_metered(&brief).await;
         let is_full =
             matches!(&outcome.end, StepEnd::Failed(fault) if fault.kind == FaultKind::ContextFull);
         self.site.keep(|residue| {
             residue.spent += outcome.usage;
-            residue.overage |= outcome.overage;
+            residue.metered |= metered;
+            residue.took.get_or_insert((brief.call.agent.app.clone(), Default::default())).1 +=
+                outcome.elapsed;
             residue.denials.extend(outcome.denials.iter().cloned());
             residue.conversation =
                 outcome.conversation.clone().or(residue.conversation.take()).filter(|_| !is_full);
@@ -292,6 +296,9 @@ impl Desk<'_> {
         let (site, charter) = (self.site, self.site.charter());
         let (limits, id) = (&charter.settings.limits, site.job.step(label));
         let mut variables = self.variables();
+        if site.has_started(label) {
+            metrics::record(&ADOPTED.sample(&[], 1.0));
+        }
         let call = if let Program::Agent(call) = &program { Some(call) } else { None };
         let mut environment = Cow::Borrowed(site.environment());
         if !call.is_some_and(|call| call.agent.allow_github_writes) {

@@ -11,12 +11,13 @@ use crate::{
     adapters::{
         config, definitions,
         git::{Merge, Repo},
+        keeper::Steps,
     },
     domain::{
         brief::Brief,
         environment::Environment,
         goal::{Charter, Goal},
-        ids::{PartId, Revision, StepId},
+        ids::{GoalId, PartId, Revision},
         job::{JobId, Output, Report, Residue, Setback, SetbackKind},
         order::View,
         part::Saved,
@@ -39,6 +40,8 @@ pub struct Workshop {
     repo: OnceCell<Repo>,
     turnstiles: Turnstiles,
     runs: bench::Runs,
+    /// Whether each agent is billed by the token.
+    metered: dashmap::DashMap<String, bool>,
     /// Held from the merge with the target until the target has moved.
     turn_to_land: Mutex<Option<OwnedMutexGuard<()>>>,
 }
@@ -65,8 +68,8 @@ pub struct Site {
 impl Workshop {
     pub fn new(place: Place, environment: Environment, repo: Option<Repo>) -> Self {
         let (secrets, repo) = (environment.secrets(), OnceCell::new_with(repo));
-        let (turnstiles, runs, turn_to_land) = Default::default();
-        Self { place, environment, secrets, repo, turnstiles, runs, turn_to_land }
+        let (turnstiles, metered, runs, turn_to_land) = Default::default();
+        Self { place, environment, secrets, repo, turnstiles, metered, runs, turn_to_land }
     }
 
     pub fn site(
@@ -192,7 +195,8 @@ impl Site {
             self.keep(|residue| residue.rules = rules.ok().map(Box::new));
         }
         if self.is_rerun || result.is_err() {
-            self.end_stray_steps().await;
+            // No process may be left in a copy that is about to be lent again.
+            end_steps(&self.shop.place.context.shared.steps, &self.charter.id, &[self.job]).await;
         }
         let setback = |error: anyhow::Error| {
             let mut setback =
@@ -214,22 +218,22 @@ impl Site {
         }
     }
 
-    /// No process may be left in a copy that is about to be lent again.
-    async fn end_stray_steps(&self) {
-        let (shared, goal) = (&self.shop.place.context.shared, &self.charter().id);
-        let ended = CancellationToken::new();
-        ended.cancel();
-        let is_own = |step: &StepId| JobId::of(step).is_some_and(|(job, _)| job == self.job);
-        for step in shared.steps.list(goal).into_iter().filter(is_own) {
-            if let Err(error) = shared.steps.rejoin(goal, &step, &ended).await {
-                tracing::warn!(%step, "cannot end a step: {error:#}");
-            }
-        }
-    }
-
     async fn unless_cancelled<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
         let cancelled = || Setback::new(SetbackKind::Cancelled, "it was stopped").into();
         self.cancel.run_until_cancelled(wait).await.ok_or_else(cancelled)
+    }
+}
+
+/// Ends whatever still runs of these jobs.
+pub async fn end_steps(steps: &Steps, goal: &GoalId, jobs: &[JobId]) {
+    let ended = CancellationToken::new();
+    ended.cancel();
+    let mut started = steps.list(goal);
+    started.retain(|step| JobId::of(step).is_some_and(|(job, _)| jobs.contains(&job)));
+    for step in started {
+        if let Err(error) = steps.rejoin(goal, &step, &ended).await {
+            tracing::warn!(%step, "cannot end a step: {error:#}");
+        }
     }
 }
 

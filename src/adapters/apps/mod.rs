@@ -175,6 +175,10 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     APPS.iter().map(|app| app.name())
 }
 
+pub fn reports_cost(name: &str, billing: Billing) -> bool {
+    find(name).is_some_and(|app| app.capabilities(billing).cost)
+}
+
 /// Whether an agent of this app must name its program.
 pub fn needs_command(name: &str) -> bool {
     find(name).is_some_and(|app| app.package().is_none())

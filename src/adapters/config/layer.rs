@@ -2,7 +2,7 @@
 
 use crate::domain::{
     refusal::Refusal,
-    settings::{Deny, Flaw, Settings},
+    settings::{Flaw, Settings},
 };
 use std::{
     io,
@@ -18,7 +18,7 @@ pub struct Layer {
     text: String,
     /// Only the keys that the file sets, with its paths made absolute.
     pub table: Table,
-    pub deny: Deny,
+    pub settings: Settings,
 }
 
 impl Layer {
@@ -40,12 +40,12 @@ impl Layer {
                 return Err(Refusal::new(reason, "Save it as a readable file in UTF-8."));
             }
         };
-        let mut layer = Self { file, text, table: Table::new(), deny: Deny::default() };
+        let mut layer = Self { file, text, table: Table::new(), settings: Settings::default() };
         layer.table = toml::from_str(&layer.text).map_err(|error| layer.refuse_syntax(&error))?;
         let settings: Settings =
             toml::from_str(&layer.text).map_err(|error| layer.refuse_key_or_value(&error))?;
         settings.check_values().map_err(|flaw| layer.refuse(flaw))?;
-        layer.deny = settings.deny;
+        layer.settings = settings;
         layer.anchor_paths(base, home);
         Ok(Some(layer))
     }
@@ -108,6 +108,12 @@ impl Layer {
             *path = whole.components().collect::<PathBuf>().to_string_lossy().into_owned();
         };
         self.table.get_mut("env_file").into_iter().for_each(anchor);
+        let servers =
+            self.table.get_mut("connections").and_then(Value::as_table_mut).into_iter().flatten();
+        let programs = servers.filter_map(|(_, server)| server.get_mut("command")?.get_mut(0));
+        programs
+            .filter(|program| program.as_str().is_some_and(|program| program.contains('/')))
+            .for_each(anchor);
         let agents = self.table.get_mut("agents").and_then(Value::as_table_mut);
         agents
             .into_iter()

@@ -80,7 +80,7 @@ fn absolute(environment: &Environment, variable: &str) -> Option<PathBuf> {
     environment.get(variable).map(PathBuf::from).filter(|path| path.is_absolute())
 }
 
-/// Tables merge key by key, so an agent or a list is replaced whole. Only denials add up.
+/// Tables merge key by key, so an agent or a list is replaced whole. No layer loosens an earlier one's guards.
 fn merge(layers: &[Layer]) -> anyhow::Result<Settings> {
     let mut merged = Table::new();
     for (key, value) in layers.iter().flat_map(|layer| layer.table.clone()) {
@@ -90,9 +90,7 @@ fn merge(layers: &[Layer]) -> anyhow::Result<Settings> {
         }
     }
     let mut settings: Settings = merged.try_into()?;
-    let denials = || layers.iter().map(|layer| &layer.deny);
-    settings.deny.commands = distinct(denials().flat_map(|deny| &deny.commands)).cloned().collect();
-    settings.deny.paths = distinct(denials().flat_map(|deny| &deny.paths)).cloned().collect();
+    layers.iter().for_each(|layer| settings.keep_guards_of(&layer.settings));
     Ok(settings)
 }
 

@@ -63,7 +63,7 @@ fn later_layers_win_key_by_key_and_denials_add_up() {
     };
     let settings = load_files(user, folder, &flags).unwrap();
     assert_eq!((settings.limits.parallel_parts, settings.limits.agent_steps), (9, 5));
-    assert_eq!(settings.deny.paths, ["a", "b"]);
+    assert_eq!(settings.deny.paths, ["b", "a"]);
     assert_eq!(settings.env_file.unwrap(), Path::new("/ROOT/home/.config/leadhand/keys.env"));
     assert_eq!(settings.agents["mine"].command, ["/ROOT/home/agent"]);
     assert_eq!(settings.agents["claude"].command, ["/ROOT/repo/bin/wrap", "./x"]);
@@ -85,9 +85,12 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 fn a_mistake_is_refused_with_its_line_and_its_fix() {
     let check = "[[checks]]\nname = 'a'\nrun = 'true'\n";
     for (text, expected) in [
-        ("\nagnet = 'x'", "2: unknown key `agnet` | Use one of `agent`, `access`"),
+        ("\nagnet = 'x'", "2: unknown key `agnet` | Use one of `agent`, `fallback`"),
         ("agent = claude", "1: string values must be quoted"),
-        ("deliver = 'post'", "1: unknown value `post` | Use `branch` or `merge`."),
+        (
+            "deliver = 'post'",
+            "1: unknown value `post` | Use one of `branch`, `merge`, `push`, `pr`.",
+        ),
         ("[limits]\nparallel_parts = 0", "2: `parallel_parts` cannot be 0 | Use a number from 1"),
         ("[limits]\nagent_steps = -1", "2: invalid value: integer `-1` | Use a whole number"),
         ("[limits]\nstep_timeout = '0s'", "2: `step_timeout` cannot be 0s | Use a time"),
@@ -99,9 +102,7 @@ fn a_mistake_is_refused_with_its_line_and_its_fix() {
         ("\n[agents.x]\napp = 'command'", "2: the agent `x` has no program to run"),
         ("agent = 'command'", "1: the agent `command` has no program to run"),
         ("[roles]\nreviewer = 'x'", "2: there is no agent called `x` | Define it under [agents.x]"),
-        ("access = 'copy'", "1: `access = \"copy\"` is not available"),
-        ("deliver = 'pr'", "1: `deliver = \"pr\"` is not available"),
-        ("\n[metrics]\nlisten = 'x'", "2: `metrics` is not available"),
+        ("\n[metrics]\nlisten = 'x'", "3: invalid socket address"),
     ] {
         let refusal = load_folder(text).unwrap_err();
         let expected = format!("/ROOT/repo/.leadhand/config.toml:{expected}");

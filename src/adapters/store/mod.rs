@@ -101,8 +101,14 @@ impl Store {
     /// Empty if there is no such goal.
     pub async fn journal(&self, goal: &GoalId) -> Result<Vec<Entry>> {
         let sql = "SELECT at_ms, event, line FROM journal WHERE goal = (SELECT number FROM goals WHERE id = ?) ORDER BY seq";
-        let entry =
-            |row: &Row| Ok(Entry { at: time(row, 0)?, event: json(row, 1)?, line: json(row, 2)? });
+        let entry = |row: &Row| {
+            Ok(Entry {
+                at: time(row, 0)?,
+                event: json(row, 1)?,
+                line: json(row, 2)?,
+                samples: Vec::new(),
+            })
+        };
         self.query(sql.into(), [goal.to_string()], entry)
             .await
             .with_context(|| format!("cannot read the journal of {goal}"))
@@ -169,6 +175,14 @@ impl Store {
             .collect();
         sql += &format!(" ORDER BY number DESC LIMIT {}", filter.limit.min(i64::MAX as usize));
         self.query(sql, rusqlite::params_from_iter(values), |row| json(row, 0)).await
+    }
+
+    /// How many goals have ended in each way.
+    pub async fn outcomes(&self) -> Result<Vec<(String, u32)>> {
+        self.query("SELECT outcome, goals FROM outcomes".into(), (), |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        })
+        .await
     }
 
     /// The goals that a starting daemon takes up.

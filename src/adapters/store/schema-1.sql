@@ -10,6 +10,14 @@ CREATE TABLE goals (
 CREATE INDEX goals_by_folder ON goals (folder, number);
 CREATE INDEX unfinished_goals ON goals (folder, number) WHERE unfinished;
 
+-- Kept by a trigger, so that a scrape costs the same however many goals are past.
+CREATE TABLE outcomes (outcome TEXT PRIMARY KEY, goals INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TRIGGER count_outcomes AFTER UPDATE ON goals WHEN NOT (old.unfinished AND new.unfinished) BEGIN
+    UPDATE outcomes SET goals = goals - 1 WHERE outcome = old.status ->> 'outcome';
+    INSERT INTO outcomes SELECT new.status ->> 'outcome', 1 WHERE NOT new.unfinished
+        ON CONFLICT (outcome) DO UPDATE SET goals = goals + 1;
+END;
+
 CREATE TABLE journal (
     seq   INTEGER PRIMARY KEY,
     goal  INTEGER NOT NULL REFERENCES goals,

@@ -62,3 +62,16 @@ pub fn own_environment() -> crate::domain::environment::Environment {
     };
     std::env::vars_os().filter_map(text).collect()
 }
+
+pub fn own_cpu_time() -> std::time::Duration {
+    rustix::time::clock_gettime(rustix::time::ClockId::ProcessCPUTime)
+        .try_into()
+        .unwrap_or_default()
+}
+
+/// Resident bytes, where the system tells them as Linux does.
+pub fn own_memory() -> Option<u64> {
+    let pages: u64 =
+        std::fs::read_to_string("/proc/self/statm").ok()?.split(' ').nth(1)?.parse().ok()?;
+    Some(pages * rustix::param::page_size() as u64)
+}

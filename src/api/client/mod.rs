@@ -179,6 +179,10 @@ impl Client {
         self.post(&format!("/schedules/{}/remove", segment(id)), &()).await
     }
 
+    pub async fn metrics(&self) -> Result<Text> {
+        self.text("/metrics").await
+    }
+
     pub async fn dismiss(&self, card: &str) -> Result<Status> {
         self.post(&format!("/cards/{}/dismiss", segment(card)), &()).await
     }

@@ -112,6 +112,9 @@ fn verdict(check: &CheckEvidence) -> String {
         .counts
         .map(|n| format!(" ({} passed, {} failed, {} skipped)", n.passed, n.failed, n.skipped))
         .unwrap_or_default();
+    let flaky = (!check.flaky.is_empty())
+        .then(|| format!(", and only on a second run: {}", text::some_of(&check.flaky, 10)));
+    let counts = counts + &flaky.unwrap_or_default();
     match text::some_of(check.failures(), 10) {
         failures if failures.is_empty() => format!("`{}` passes{counts}", check.command),
         failures => format!(

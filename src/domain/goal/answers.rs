@@ -29,6 +29,15 @@ impl Turn<'_> {
                 "Choose another answer",
             ));
         }
+        if let (Choice::Switch, Cause::UsageLimit { spares, .. }, Some(name)) =
+            (&choice, &cause, &words)
+            && !spares.contains(name)
+        {
+            return Err(Refusal::new(
+                format!("{name} is not ready to take over"),
+                format!("Name one of: {}", spares.join(", ")),
+            ));
+        }
         self.emit(Event::CardClosed { number, answer: Some(cause.key_of(&choice)) });
         let (about, named) = (text::head(&about, 600), words.clone());
         if let Some(words) = words.filter(|_| !matches!(choice, Choice::Words(_) | Choice::Switch))
@@ -272,6 +281,9 @@ impl Goal {
             Cause::Drift => self.observer.unheeded > 0,
             Cause::UsageLimit { agent, .. } => {
                 self.usage_limits.contains_key(agent) && self.uses(agent)
+            }
+            Cause::Spent(Budget::Tasks) => {
+                self.unsettled().any(|part| part.approval == Approval::Proposed)
             }
             Cause::Spent(budget) => self.spent_budget().is_some_and(|(spent, _)| spent == *budget),
             Cause::Checkpoint { part } => self.checkpoint(&self.plan[part]).is_some(),

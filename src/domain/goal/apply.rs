@@ -70,16 +70,18 @@ impl Goal {
                 }
                 self.mode = mode;
             }
-            Event::AdmissionSet(admission) => self.admission = admission,
+            Event::AdmissionSet(admission) => {
+                (self.admission, self.progressed_at) = (admission, at)
+            }
 
             Event::JobStarted(id, job) => self.open_job(id, job),
             Event::JobInterrupted(id, interrupt) => {
                 self.jobs.get_mut(&id).expect("an open job").interrupt = Some(interrupt)
             }
-            Event::JobEnded { id, spent, answered } => {
+            Event::JobEnded { id, spent, setback, .. } => {
                 let OpenJob { job, interrupt } = self.jobs.remove(&id).expect("an open job");
                 self.spending.usage += spent;
-                if answered {
+                if setback.is_none() {
                     self.holds.remove(&job.lane());
                 }
                 let is_turn = matches!(job, Job::Lead { .. } | Job::Part(_, Task::Work { .. }));
@@ -104,9 +106,12 @@ impl Goal {
                 charter.settings.auto_drive_use_chat_model |= charter.cast[&Role::Lead] == to;
                 self.forget_conversations();
             }
-            Event::OverageBegan => {
+            Event::MeteringBegan => {
                 self.spending.metered = true;
-                self.grant(Budget::Money);
+                // The default cap is for what is billed. The user's own counts from the start.
+                if self.charter.settings.limits.max_cost.is_none() {
+                    self.grant(Budget::Money);
+                }
             }
             Event::Granted(budget) => self.grant(budget),
             Event::TermsSet(terms) => {
@@ -154,8 +159,7 @@ impl Goal {
                     .count() as u32;
                 // A reason for sending back an earlier reply is spent, even if it arrived after this turn began.
                 self.lead.news.retain(|news| news.kind != Topic::ReplyRejected);
-                self.observer.unheeded =
-                    if acted && warned > 0 { 0 } else { self.observer.unheeded + warned };
+                self.observer.unheeded = if acted { 0 } else { self.observer.unheeded + warned };
                 (self.lead.rejections, self.lead.draft, self.lead.last_trouble) = (0, None, None);
                 if !message.is_empty() {
                     push_recent(
@@ -184,14 +188,16 @@ impl Goal {
                 self.observer.advice = observation.advice;
             }
 
-            Event::PartAdded { spec, merges } => {
+            Event::PartAdded { spec, merges, rule } => {
                 if merges.is_none() {
                     self.ending.summary = None;
                 }
                 // The user has asked for the merge already.
                 let approval = if merges.is_some() { Approval::User } else { Approval::Proposed };
-                self.plan
-                    .insert(spec.id.clone(), Part { spec, merges, approval, ..Part::default() });
+                self.plan.insert(
+                    spec.id.clone(),
+                    Part { spec, merges, rule, approval, ..Part::default() },
+                );
                 self.note_progress();
             }
             Event::PartAmended(spec) => self.amend(spec),
@@ -293,6 +299,7 @@ impl Goal {
             Job::Part(part, task) => {
                 let part = &mut self.plan[part];
                 part.started |= *task != Task::Clear;
+                part.started_at = part.started_at.or(Some(self.updated_at));
                 if let Task::Work { .. } = task {
                     (part.lead_says_done, part.prepared) = (false, Prepared::No);
                 }
@@ -327,6 +334,10 @@ impl Goal {
             self.queue.retain(|queued| queued != id);
         }
         let repair_position = self.repair_position(&self.plan[id]);
+        if event == PartEvent::ApprovalSet(Approval::User) {
+            let holds = self.holds_on(&self.plan[id]);
+            self.plan[id].approved_holds.extend(holds.into_iter().map(|(rule, _)| rule));
+        }
         let part = &mut self.plan[id];
         match event {
             PartEvent::ApprovalSet(approval) => {
@@ -336,6 +347,7 @@ impl Goal {
             PartEvent::PreparedSet(prepared) => part.prepared = prepared,
             PartEvent::Revised { reopens } => {
                 (part.approval, part.prepared) = (Approval::Proposed, Prepared::No);
+                part.approved_holds.clear();
                 if reopens {
                     (part.phase, part.position, part.candidate) =
                         (Phase::Open, repair_position, Candidate::default());
@@ -481,7 +493,7 @@ impl Goal {
     }
 
     fn note_progress(&mut self) {
-        (self.lead.restarts, self.lead.rejections) = (0, 0);
+        (self.lead.restarts, self.lead.rejections, self.progressed_at) = (0, 0, self.updated_at);
     }
 }
 

@@ -29,6 +29,8 @@ pub struct Charter {
     pub flags: crate::domain::request::Flags,
     pub manual: bool,
     pub billing: crate::domain::usage::Billing,
+    /// The agents that `billing` speaks for.
+    pub billed: std::collections::BTreeSet<String>,
     /// The folder's auto mode. The goal keeps this up to date.
     pub terms: crate::domain::round::Terms,
     /// The name of each role's agent.

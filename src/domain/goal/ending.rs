@@ -246,8 +246,17 @@ impl Goal {
             && (self.unclaimed_failures().is_empty())
     }
 
+    /// Whether nothing is left that could change the outcome.
+    pub fn is_judged(&self) -> bool {
+        self.may_land()
+            && self.health.measured
+            && self.unclaimed_failures().is_empty()
+            && !self.survey_due()
+            && !self.needs_cross_check()
+    }
+
     /// Whether the Lead has finished and every part is settled.
-    pub fn may_land(&self) -> bool {
+    fn may_land(&self) -> bool {
         self.ending.summary.is_some()
             && self.unsettled().next().is_none()
             && !self.stages.unreported
@@ -261,10 +270,7 @@ impl Goal {
         let by_one_review = own.next().is_some_and(judged_whole) && own.next().is_none();
         let passed = self.ending.cross_check.as_ref().is_some_and(|review| review.verdict.pass);
         // The user has decided about what it found.
-        let given_up = self
-            .plan
-            .values()
-            .any(|part| part.spec.id.starts_with("cross-check-") && !part.is_verified());
+        let given_up = self.plan.values().any(|part| part.is_given_up("cross-check"));
         settings.cross_check_enabled
             && settings.review_enabled
             && self.has_changes()

@@ -23,6 +23,8 @@ pub struct Entry {
     pub event: Event,
     /// How it is told to the user, if it is.
     pub line: Option<Line>,
+    /// What it counts for in the metrics. They are not stored.
+    pub samples: Vec<crate::domain::metrics::Sample>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,10 +46,12 @@ pub enum Event {
 
     JobStarted(JobId, Job),
     JobInterrupted(JobId, Interrupt),
+    /// `took` has the app that ran, and for how long.
     JobEnded {
         id: JobId,
         spent: Usage,
-        answered: bool,
+        took: Option<(String, std::time::Duration)>,
+        setback: Option<SetbackKind>,
     },
     SetBack {
         lane: Lane,
@@ -65,7 +69,8 @@ pub enum Event {
         from: String,
         to: String,
     },
-    OverageBegan,
+    /// An agent that bills by the token has worked on the goal.
+    MeteringBegan,
     Granted(crate::domain::card::Budget),
     TermsSet(crate::domain::round::Terms),
     WatchedSet(bool),
@@ -95,6 +100,7 @@ pub enum Event {
     PartAdded {
         spec: PartSpec,
         merges: Option<Revision>,
+        rule: Option<String>,
     },
     PartAmended(PartSpec),
     Part(PartId, PartEvent),

@@ -12,6 +12,8 @@ use crate::domain::{
     text,
 };
 
+const RESTORE: &str = "restore-tests";
+
 impl Turn<'_> {
     pub fn measure(&mut self) {
         if self.goal.health.measured {
@@ -40,11 +42,7 @@ impl Turn<'_> {
             evidence.checks.iter().flat_map(|check| &check.new_failures).cloned().collect();
         let weakened =
             evidence.test_changes.clone().filter(|changes| !self.goal.has_approved(&changes.paths));
-        let given_up = self
-            .goal
-            .plan
-            .values()
-            .any(|part| part.spec.id.starts_with("restore-tests") && !part.is_verified());
+        let given_up = self.goal.plan.values().any(|part| part.is_given_up(RESTORE));
         self.emit(Event::Surveyed { on, evidence, sound: weakened.is_none() || given_up });
         if !caused.is_empty() {
             self.emit(Event::FailuresOwed(caused));
@@ -59,7 +57,7 @@ impl Turn<'_> {
                 may_change_tests: changes.paths,
                 ..PartSpec::default()
             };
-            self.add_own_part("restore-tests", spec, None);
+            self.add_own_part(RESTORE, spec, None);
         }
     }
 
@@ -120,7 +118,7 @@ impl Turn<'_> {
             .find(|id| !self.goal.plan.contains_key(id))
             .expect("there are more numbers than parts");
         let spec = PartSpec { id, stage: Some(self.goal.stages.open.unwrap_or(1)), ..spec };
-        self.emit(Event::PartAdded { spec, merges });
+        self.emit(Event::PartAdded { spec, merges, rule: Some(name.into()) });
     }
 }
 
@@ -169,7 +167,11 @@ impl Goal {
     }
 
     pub(super) fn approved_test_paths(&self) -> impl Iterator<Item = &String> {
-        let accepted = self.plan.values().filter(|part| part.is_accepted());
+        // Its licence was to put tests back, which says nothing for the change that it undid.
+        let accepted = self
+            .plan
+            .values()
+            .filter(|part| part.is_accepted() && part.rule.as_deref() != Some(RESTORE));
         accepted
             .filter_map(|part| part.evidence()?.test_changes.as_ref())
             .flat_map(|changes| &changes.paths)

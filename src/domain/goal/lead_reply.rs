@@ -36,7 +36,9 @@ impl Turn<'_> {
             .collect();
         let (draft, acted) = (
             self.goal.lead.draft.clone(),
-            actions.iter().any(|action| !matches!(action, Action::Finish { .. })),
+            actions
+                .iter()
+                .any(|action| !matches!(action, Action::Finish { .. } | Action::Help { .. })),
         );
         self.emit(Event::LeadReplied { heard, message: message.clone(), acted });
         for part in
@@ -61,7 +63,7 @@ impl Turn<'_> {
                     }
                     self.amend(spec);
                 }
-                false => self.emit(Event::PartAdded { spec, merges: None }),
+                false => self.emit(Event::PartAdded { spec, merges: None, rule: None }),
             }
         }
         for action in actions {

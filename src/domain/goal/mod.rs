@@ -89,6 +89,7 @@ pub struct Goal {
     pub spending: spending::Spending,
     pub delivery: delivery::Delivery,
     pub started_at: Timestamp,
+    pub progressed_at: Timestamp,
     pub updated_at: Timestamp,
 }
 

@@ -70,10 +70,10 @@ impl Goal {
             Event::Recast { from, to } => {
                 ("agent_switched", Attention, format!("{to} takes over from {from}"))
             }
-            Event::OverageBegan => (
-                "overage",
+            Event::MeteringBegan => (
+                "metered",
                 Attention,
-                "The provider has begun to charge for overage, so the money cap applies".into(),
+                "An agent is now billed by the token, so the money cap applies".into(),
             ),
             Event::TermsSet(terms) => match (&terms.worker, &terms.paused) {
                 (_, Some(why)) => {
@@ -366,7 +366,9 @@ fn verdicts(evidence: &Evidence) -> String {
             passing.iter().filter_map(|check| check.counts).map(|counts| counts.passed).sum();
         let tests =
             if tests > 0 { format!(" ({})", text::count(tests, "test")) } else { String::new() };
-        return format!("{} passed{tests}", text::count(passing.len(), "check"));
+        let flaky = text::some_of(passing.iter().flat_map(|check| &check.flaky), 3);
+        let flaky = if flaky.is_empty() { flaky } else { format!("; flaky: {flaky}") };
+        return format!("{} passed{tests}{flaky}", text::count(passing.len(), "check"));
     }
     let each = failing.iter().map(|check| match check.counts.filter(|counts| counts.failed > 0) {
         _ if check.could_not_run.is_some() => format!("`{}` could not run", check.command),

@@ -70,15 +70,15 @@ impl Turn<'_> {
     }
 
     pub fn observe(&mut self) {
-        let (goal, settings) = (&*self.goal, &self.goal.charter.settings);
+        let goal = &*self.goal;
         if goal.observer.unheeded >= UNHEEDED_WARNINGS {
             let about = format!(
                 "The Observer has warned twice and the Lead has changed nothing: {}",
                 goal.observer.advice
             );
             self.open_card(Cause::Drift, about);
-            return;
         }
+        let (goal, settings) = (&*self.goal, &self.goal.charter.settings);
         let cadence = settings.auto_drive_observer_cadence;
         let due = cadence > 0
             && settings.auto_drive.observer_enabled

@@ -58,7 +58,9 @@ impl Turn<'_> {
             self.open_card(cause, about);
             return false;
         }
-        if !has_room || goal.mode != Mode::Active || goal.what_holds(part).is_some() {
+        // A pause lets a workflow that has begun run to its end.
+        let under_way = part.position > 0 && part.prepared == Prepared::Sendable;
+        if !has_room || goal.mode != Mode::Active && !under_way || goal.what_holds(part).is_some() {
             return false;
         }
         if !self.clear(id) {

@@ -10,7 +10,7 @@ use crate::domain::{
     plan::Risk,
     refusal::Refusal,
     round::Terms,
-    settings::ContinueMode,
+    settings::{ContinueMode, HoldRule},
     status::ProposalView,
     text,
 };
@@ -41,7 +41,7 @@ impl Turn<'_> {
         let goal = &*self.goal;
         let open = goal
             .unsettled()
-            .filter(|part| matches!(part.approval, Approval::Proposed | Approval::Automatic));
+            .filter(|part| !matches!(part.approval, Approval::Held(_)) && part.merges.is_none());
         let unrevised = open.filter(|part| !goal.is_unheard_about(&part.spec.id, Topic::Revision));
         for (id, why) in unrevised
             .filter_map(|part| Some((part.spec.id.clone(), goal.reason_to_hold(part)?)))
@@ -197,35 +197,29 @@ impl Turn<'_> {
 
 impl Goal {
     fn reason_to_hold(&self, part: &Part) -> Option<String> {
+        let unapproved =
+            self.holds_on(part).into_iter().filter(|(rule, _)| !part.approved_holds.contains(rule));
+        Some(unapproved.map(|(_, why)| why).collect::<Vec<_>>().join(", and "))
+            .filter(|why| !why.is_empty())
+    }
+
+    pub(super) fn holds_on(&self, part: &Part) -> Vec<(HoldRule, String)> {
         let (spec, rules) = (&part.spec, &self.charter.settings.hold);
         let long =
             spec.estimate_minutes.filter(|minutes| *minutes > f64::from(rules.estimate_minutes));
         let long = long.filter(|_| self.charter.terms.worker.is_some() && !part.started);
-        let touched = part
-            .candidate
-            .offer
-            .as_ref()
-            .map(|offer| &offer.held_paths)
-            .filter(|paths| !paths.is_empty());
-        (spec.risk == Risk::High)
-            .then(|| "its risk is high".to_owned())
-            .or_else(|| {
-                long.map(|minutes| {
-                    format!(
-                        "its estimate of {minutes} minutes is over the round's {}",
-                        rules.estimate_minutes
-                    )
-                })
-            })
-            .or_else(|| rules.met_by(spec))
-            .or_else(|| {
-                touched.map(|paths| {
-                    format!(
-                        "its result changes {}, which `hold.paths` covers",
-                        text::some_of(paths, 5)
-                    )
-                })
-            })
+        let long = long.map(|minutes| {
+            (
+                HoldRule::Estimate,
+                format!(
+                    "its estimate of {minutes} minutes is over the round's {}",
+                    rules.estimate_minutes
+                ),
+            )
+        });
+        let risky = (spec.risk == Risk::High).then(|| (HoldRule::Risk, "its risk is high".into()));
+        let touched = part.candidate.offer.as_ref().map_or(&[][..], |offer| &offer.held_paths);
+        risky.into_iter().chain(long).chain(rules.met_by(spec, touched)).collect()
     }
 
     /// Why a part waits for the user's word, if it does.

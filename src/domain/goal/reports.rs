@@ -19,7 +19,12 @@ impl Turn<'_> {
     pub fn finish_job(&mut self, id: JobId, Report { mut residue, result }: Report) {
         let Some(OpenJob { job, interrupt }) = self.goal.jobs.get(&id).cloned() else { return };
         let result = result.and_then(|output| self.unless_unrunnable(&job, output));
-        self.emit(Event::JobEnded { id, spent: residue.spent, answered: result.is_ok() });
+        self.emit(Event::JobEnded {
+            id,
+            spent: residue.spent,
+            took: residue.took.take(),
+            setback: result.as_ref().err().map(|setback| setback.kind),
+        });
         let (limited, screenshots) =
             (residue.limited.take(), std::mem::take(&mut residue.screenshots));
         self.keep(&job, residue, limited.is_some());
@@ -46,13 +51,13 @@ impl Turn<'_> {
     }
 
     fn keep(&mut self, job: &Job, residue: Residue, at_limit: bool) {
-        let Residue { saved, conversation, denials, overage, rules, .. } = residue;
+        let Residue { saved, conversation, denials, metered, rules, .. } = residue;
         // After a usage limit the provider's cache is cold, and a short brief costs less than a long conversation.
         let conversation = conversation.map(|kept| {
             if at_limit && kept.context_tokens > COLD_CONTEXT { Default::default() } else { kept }
         });
-        if overage && !self.goal.spending.metered {
-            self.emit(Event::OverageBegan);
+        if metered && !self.goal.spending.metered {
+            self.emit(Event::MeteringBegan);
         }
         rules.into_iter().for_each(|rules| self.notice_rules(*rules));
         if !denials.is_empty() {

@@ -60,7 +60,13 @@ impl Turn<'_> {
                     "{agent} is at its usage limit until {}. The goal waits and goes on by itself.",
                     text::time(until)
                 );
-                self.open_card(Cause::UsageLimit { agent, spares }, about);
+                let choice = (spares.len() > 1).then(|| {
+                    format!(" After `switch` you can name any of: {}.", spares.join(", "))
+                });
+                self.open_card(
+                    Cause::UsageLimit { agent, spares },
+                    about + &choice.unwrap_or_default(),
+                );
             }
             _ => {}
         }

@@ -193,6 +193,10 @@ impl Turn<'_> {
         if environment != self.goal.environment {
             self.emit(Event::EnvironmentSet(environment));
         }
+        // The user may have bought more, or logged in to another account.
+        for agent in self.goal.usage_limits.keys().cloned().collect::<Vec<_>>() {
+            self.emit(Event::UsageLimited { agent, until: None });
+        }
         if self.goal.lacks_secrets {
             self.emit(Event::SecretsMissing(false));
         }
@@ -348,7 +352,8 @@ impl Turn<'_> {
     }
 
     pub fn emit(&mut self, event: Event) {
-        let entry = Entry { at: self.now, line: self.goal.narrate(&event), event };
+        let samples = crate::domain::metrics::of_event(self.goal, &event, self.now);
+        let entry = Entry { at: self.now, line: self.goal.narrate(&event), samples, event };
         self.goal.absorb(entry.clone());
         self.entries.push(entry);
     }

@@ -4,7 +4,7 @@ use super::{Admission, Goal, Mode, parts::Wait};
 use crate::domain::{
     job::{Job, Lane, Task},
     part::{Approval, Part, Phase, Prepared, Settlement},
-    status::{CardView, GoalState, Outcome, PartState, PartStatus, Status},
+    status::{CardView, GoalState, Outcome, PartState, PartStatus, Pulse, Status},
     text,
     usage::Billing,
 };
@@ -58,8 +58,28 @@ impl Goal {
                 .as_ref()
                 .and_then(|pushed| pushed.pull_request.clone()),
             agent_steps: self.spending.agent_steps,
+            pulse: self.pulse(),
             started_at: self.started_at,
             updated_at: self.updated_at,
+        }
+    }
+
+    fn pulse(&self) -> Pulse {
+        let mut parts = std::collections::BTreeMap::new();
+        self.plan.values().for_each(|part| *parts.entry(self.part_state(part)).or_default() += 1);
+        Pulse {
+            has_slot: self.admission == Admission::Admitted,
+            queued_at: if let Admission::Queued(since) = self.admission {
+                Some(since)
+            } else {
+                None
+            },
+            progressed_at: self.progressed_at,
+            lead_stalled: self
+                .cards
+                .values()
+                .any(|card| card.cause == crate::domain::card::Cause::LeadStalled),
+            parts,
         }
     }
 

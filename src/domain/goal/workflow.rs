@@ -8,8 +8,8 @@ use crate::domain::{
     ids::PartId,
     job::{Job, Task},
     news::{News, Topic},
-    part::{Approval, Part},
-    settings::Access,
+    part::Part,
+    settings::{Access, HoldRule},
     text,
 };
 use std::path::{Component, PathBuf};
@@ -126,12 +126,16 @@ impl Goal {
     /// What is held needs the user's approval, so until then it is denied.
     pub fn denied_commands(&self, part: Option<&Part>) -> Vec<String> {
         let settings = &self.charter.settings;
-        let approved = part.is_some_and(|part| part.approval == Approval::User);
+        let approved = |command: &String| {
+            part.is_some_and(|part| {
+                part.approved_holds.contains(&HoldRule::Command(command.clone()))
+            })
+        };
         settings
             .deny
             .commands
             .iter()
-            .chain(settings.hold.commands.iter().filter(|_| !approved))
+            .chain(settings.hold.commands.iter().filter(|command| !approved(command)))
             .cloned()
             .collect()
     }

@@ -109,7 +109,7 @@ impl Proof {
         Self {
             goal: status.id,
             text: text::head(&status.text, 4_000).into_owned(),
-            outcome: goal.may_land().then(|| goal.outcome()).or(status.outcome),
+            outcome: goal.is_judged().then(|| goal.outcome()).or(status.outcome),
             branch: status.branch,
             base: status.base,
             commit: status.tip,

@@ -13,6 +13,15 @@ pub struct Hold {
     pub estimate_minutes: u32,
 }
 
+/// One reason to hold a part. Approving a part lifts the reasons that held at the time, and no other.
+#[derive(Clone, Debug, PartialEq)]
+pub enum HoldRule {
+    Risk,
+    Estimate,
+    Command(String),
+    Path(String),
+}
+
 impl Default for Hold {
     fn default() -> Self {
         Self { paths: Vec::new(), commands: Vec::new(), estimate_minutes: 60 }
@@ -20,10 +29,10 @@ impl Default for Hold {
 }
 
 impl Hold {
-    /// Judges what a part says of itself. What it then does is judged again, on its result.
-    pub fn met_by(&self, spec: &PartSpec) -> Option<String> {
+    /// Judges what a part says of itself, and the paths that its result has `touched`.
+    pub fn met_by(&self, spec: &PartSpec, touched: &[String]) -> Vec<(HoldRule, String)> {
         if self.paths.is_empty() && self.commands.is_empty() {
-            return None;
+            return Vec::new();
         }
         let steps = if let Some(WorkflowChoice::Composed(steps)) = &spec.workflow {
             &steps[..]
@@ -37,19 +46,42 @@ impl Hold {
             .chain(&spec.checks)
             .chain(steps)
             .collect();
-        if let Some(command) =
-            self.commands.iter().find(|command| texts.iter().any(|text| text.contains(*command)))
-        {
-            return Some(format!("it names `{command}`, which `hold.commands` lists"));
-        }
+        let commands = self
+            .commands
+            .iter()
+            .filter(|command| texts.iter().any(|text| has_words(text, command)));
+        let commands = commands.map(|command| {
+            (
+                HoldRule::Command(command.clone()),
+                format!("it names `{command}`, which `hold.commands` lists"),
+            )
+        });
         let in_path = |c: char| c.is_alphanumeric() || "/._-*".contains(c);
         let words = texts
             .iter()
             .flat_map(|text| text.split(move |c| !in_path(c)))
             .map(|word| word.trim_end_matches('.'));
-        let path = matching(&self.paths, words).into_iter().next().filter(|_| !spec.read_only)?;
-        Some(format!("it names {path}, which `hold.paths` covers"))
+        let named: Vec<_> =
+            words.filter(|_| !spec.read_only).chain(touched.iter().map(String::as_str)).collect();
+        let paths = self.paths.iter().filter_map(|pattern| {
+            let path = matching(std::slice::from_ref(pattern), named.iter().copied())
+                .into_iter()
+                .next()?;
+            Some((
+                HoldRule::Path(pattern.clone()),
+                format!("it touches {path}, which `hold.paths` covers"),
+            ))
+        });
+        commands.chain(paths).collect()
     }
+}
+
+fn has_words(text: &str, words: &str) -> bool {
+    let apart = |(at, _): (usize, &str)| {
+        !text[..at].ends_with(char::is_alphanumeric)
+            && !text[at + words.len()..].starts_with(char::is_alphanumeric)
+    };
+    text.match_indices(words).any(apart)
 }
 
 /// Those of `paths` that one of `patterns` covers. The patterns were checked when they were read.

@@ -1,7 +1,7 @@
 //! Settings that have the right types and still make no sense.
 
 use super::Settings;
-use crate::domain::{refusal::Refusal, text};
+use crate::domain::{refusal::Refusal, secrets::Secrets, text};
 use std::{collections::BTreeSet, time::Duration};
 
 /// Far above real use, and low enough that no sum of them overflows.
@@ -46,6 +46,15 @@ impl Settings {
         {
             let reason = format!("the connection `{name}` needs either a `command` or a `url`");
             return Err(Flaw::new(&["connections", name], reason, "Give it exactly one of them."));
+        }
+        self.check_connections()?;
+        if let Some(index) = self.hold.commands.iter().position(|command| command.trim().is_empty())
+        {
+            return Err(Flaw::new(
+                &["hold", "commands", &index.to_string()],
+                "a held command is empty",
+                "Remove it.",
+            ));
         }
         match self.deny.commands.iter().position(|command| command.trim().is_empty()) {
             Some(index) => Err(Flaw::new(
@@ -102,6 +111,40 @@ impl Settings {
         if agent.command.first().map_or(needs_command(&agent.app), |program| program.is_empty()) {
             let fix = format!("Give it one under [agents.{name}]: command = [\"./agent.sh\"]");
             return Err(Flaw::new(key, format!("the agent `{name}` has no program to run"), fix));
+        }
+        Ok(())
+    }
+
+    /// Settings are stored with each goal, so they hold no secret.
+    fn check_connections(&self) -> Result<(), Flaw> {
+        for (name, server) in &self.connections {
+            if name.is_empty()
+                || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+            {
+                return Err(Flaw::new(
+                    &["connections", name],
+                    format!("`{name}` cannot name a connection"),
+                    "Use letters, digits, `-` and `_`.",
+                ));
+            }
+            let url = server.url.as_deref().unwrap_or_default();
+            let secrets = Secrets::among(
+                server.env.iter().map(|(name, value)| (&**name, &**value)).chain([("url", url)]),
+            );
+            if let Some(secret) = server
+                .env
+                .values()
+                .chain(&server.command)
+                .chain(&server.url)
+                .find_map(|text| secrets.find(text))
+            {
+                let reason = format!("the connection `{name}` holds a secret: {secret}");
+                return Err(Flaw::new(
+                    &["connections", name],
+                    reason,
+                    "Export it in your shell, and name the variable in `pass_env`.",
+                ));
+            }
         }
         Ok(())
     }

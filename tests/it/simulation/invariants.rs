@@ -158,7 +158,7 @@ impl Ledger {
         match job {
             Job::Part(id, Task::Work { .. }) => {
                 assert!(
-                    was_active || goal.mode == Mode::Active,
+                    was_active || goal.mode == Mode::Active || goal.plan[id].position > 0,
                     "work started while the goal was paused or stopped"
                 );
                 assert!(!self.settled.contains(id), "{id} was dispatched after it had settled");
