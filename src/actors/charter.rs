@@ -111,6 +111,8 @@ pub async fn draw_up(shared: &Shared, id: GoalId, request: &NewGoal) -> Result<(
         billing,
         billed,
         terms,
+        uncommitted: start.uncommitted,
+        issue: request.issue,
         from_nothing,
         warnings,
     };

@@ -12,6 +12,6 @@ impl Trade for Observer {
             unreachable!("the Observer was given {order:?}")
         };
         let desk = site.agent_desk("observer", &brief, &view).await?;
-        Ok(Output::Observed(desk.ask_for(brief).await?))
+        Ok(Output::Observed(desk.ask_for(brief).await?.0))
     }
 }

@@ -103,6 +103,8 @@ async fn history_departures(repo: &Repo, proof: &Proof) -> Result<Vec<String>> {
                 head.short(),
                 proof.commit.short()
             )),
+            // It has been merged and deleted.
+            None if repo.is_ancestor(&proof.commit, &"HEAD".into()).await.unwrap_or(false) => {}
             None => departures.push(format!("there is no branch {branch} here")),
         }
     }

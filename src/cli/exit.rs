@@ -25,6 +25,8 @@ impl Exit {
     pub fn of(goal: &Status) -> Self {
         match (goal.state, goal.outcome) {
             (_, Some(Outcome::Verified | Outcome::Answered)) => Self::Done,
+            // Outside a git repository a goal can only be answered.
+            (_, Some(Outcome::Unchanged)) if goal.branch.is_none() => Self::Refused,
             (_, Some(Outcome::WithGaps | Outcome::Unchanged)) => Self::FellShort,
             (GoalState::Stopped, _) => Self::Stopped,
             _ => Self::NeedsYou,

@@ -72,7 +72,7 @@ pub struct GoalOptions {
     #[arg(long, value_name = "N")]
     max_tasks: Option<u32>,
     /// Ask before the goal costs more than this
-    #[arg(long, value_name = "DOLLARS")]
+    #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
     max_cost: Option<f64>,
     /// Ask before the goal works for longer than this, such as 2h
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
@@ -110,10 +110,18 @@ impl GoalOptions {
                 max_time,
             },
             with_edits: false,
+            issue: None,
             withheld: Vec::new(),
             manual,
         }
     }
+}
+
+fn dollars(word: &str) -> Result<f64, &'static str> {
+    word.parse()
+        .ok()
+        .filter(|dollars: &f64| dollars.is_finite())
+        .ok_or("give a number of dollars, such as 5 or 0.50")
 }
 
 /// A flag takes the same words as its configuration key.
@@ -140,7 +148,11 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let interrupts = Interrupts::catch()?;
     let (client, goal) = start(
         context,
-        &NewGoal { with_edits: args.with_edits, ..args.options.goal(context, text) },
+        &NewGoal {
+            with_edits: args.with_edits,
+            issue: args.issue,
+            ..args.options.goal(context, text)
+        },
     )
     .await?;
     if args.detach {

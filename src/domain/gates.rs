@@ -166,9 +166,9 @@ fn names_test(claim: &str, failure: &str) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     claim == failure
         || failure.strip_suffix(claim).is_some_and(|start| !start.ends_with(in_word))
-        || failure
-            .strip_prefix(claim)
-            .is_some_and(|end| end.starts_with("::") || end.starts_with('['))
+        || failure.strip_prefix(claim).is_some_and(|end| {
+            ["::", "[", ".", " > ", "/"].iter().any(|separator| end.starts_with(separator))
+        })
 }
 
 impl Gap {
@@ -222,7 +222,7 @@ pub fn guard_failure(changes: &TestChanges) -> Failure {
         ),
     };
     let detail = format!(
-        "The test guard turned the result down.\n{}\nPut the tests and what runs them back as they were, and make the \
+        "The test guard turned the result down.\n{}\nPut the tests and what runs them back as they were (`git checkout HEAD -- FILE`), and make the \
          code pass them. If a test really contradicts the goal, reply `blocked` and say why.",
         describe_changes(changes)
     );

@@ -245,7 +245,8 @@ pub enum Output {
     Published(Option<String>),
     Integrated(Integration),
     Advanced(Arrival),
-    Sealed,
+    /// With the paths that have changed in the user's checkout meanwhile.
+    Sealed(Vec<String>),
     Delivered(super::goal::Pushed),
 }
 

@@ -49,10 +49,12 @@ pub enum Order {
         after: Oid,
         checks: Vec<Check>,
     },
+    /// With `restores`, the tests are guarded against that tree instead of the tip.
     Check {
         result: Merging,
         checks: Vec<Check>,
         own: Vec<Check>,
+        restores: Option<Oid>,
     },
     Commit {
         result: Merging,
@@ -151,7 +153,7 @@ impl Goal {
                 checks: self
                     .checks
                     .iter()
-                    .filter(|check| check.when == When::Stage)
+                    .filter(|check| check.when == When::Stage || self.needs_last_look())
                     .cloned()
                     .collect(),
             },
@@ -175,7 +177,7 @@ impl Goal {
                         self.charter.text.lines().next().unwrap_or_default(),
                         120,
                     ),
-                    body: super::proof::Proof::of(self).page(),
+                    body: self.issue_line(*draft) + &super::proof::Proof::of(self).page(),
                     draft: *draft,
                 }),
             },
@@ -247,7 +249,9 @@ impl Goal {
                     checks.iter().map(|check| check.run.clone()).collect();
                 let own =
                     part.own_checks().filter(|check| seen.insert(check.run.clone())).collect();
-                Order::Check { result: merging(onto), checks, own }
+                let restores = (part.rule.as_deref() == Some(super::goal::RESTORE))
+                    .then(|| self.health.sound.tree.clone());
+                Order::Check { result: merging(onto), checks, own, restores }
             }
             Task::Test => judge(brief::tester(self, part)),
             Task::Review { whole_goal } => judge(brief::reviewer(self, part, *whole_goal)),

@@ -130,6 +130,19 @@ pub struct Finding {
 }
 
 impl Verdict {
+    /// Where the diff itself holds a verdict, a pass counts only if the reviewer's words end in it, on lines of its own.
+    pub fn may_be_quoted(&self, words: &str, diff: &str) -> bool {
+        let ending = words.trim_end().trim_end_matches('`');
+        let mut starts = ending
+            .match_indices('{')
+            .map(|(at, _)| at)
+            .filter(|at| ending[..*at].trim_end_matches(' ').ends_with('\n') || *at == 0);
+        let is_planted = diff.contains("\"pass\"") && words.contains("\"pass\"");
+        self.pass
+            && is_planted
+            && !starts.any(|at| serde_json::from_str::<Value>(&ending[at..]).is_ok())
+    }
+
     /// The verdict on a diff that was reviewed in two pieces.
     pub fn and(mut self, other: Self) -> Self {
         self.pass &= other.pass;

@@ -14,6 +14,8 @@ pub struct NewGoal {
     pub token: u64,
     pub text: String,
     pub constraints: Vec<String>,
+    /// The GitHub issue that the text came from.
+    pub issue: Option<u64>,
     /// Absolute, and anywhere in the folder.
     pub directory: PathBuf,
     pub environment: Environment,

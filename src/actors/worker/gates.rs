@@ -10,7 +10,7 @@ use crate::{
         brief::{self, Brief},
         evidence::TestChanges,
         ids::Oid,
-        job::Output,
+        job::{Output, Setback, SetbackKind},
         order::{Merging, View},
         reply::{Role, Verdict},
         settings::Check,
@@ -26,6 +26,7 @@ pub async fn check(
     result: &Merging,
     checks: &[Check],
     own: &[Check],
+    restores: Option<Oid>,
 ) -> Result<Output> {
     let repo = site.repo().await?;
     let Merge { tree, conflicts } = merged(repo, result).await?;
@@ -34,6 +35,10 @@ pub async fn check(
     }
     let before = result.merges.as_ref().unwrap_or(&result.onto);
     let mut evidence = verify::compare(repo, site, &before.tree, &tree, checks, own).await?;
+    if let Some(sound) = restores {
+        evidence.test_changes =
+            verify::compare(repo, site, &sound, &tree, checks, &[]).await?.test_changes;
+    }
     if let Some(dropped) = dropped_in_resolving(site, result, &tree, checks).await? {
         evidence.test_changes.get_or_insert_default().absorb(dropped);
     }
@@ -107,11 +112,22 @@ pub async fn judge(
                 ),
             ),
         };
+        let binary: Vec<_> =
+            piece.lines().filter(|line| line.starts_with("Binary files ")).collect();
+        brief.add("Not shown in the diff. Look at these in your copy", &binary.join("\n"));
         if !piece.is_empty() {
             brief.add(&heading, &text::fenced(piece));
         }
         let desk = site.agent_desk(&label, &brief, view).await?;
-        whole = whole.and(desk.ask_for(brief).await?);
+        let (verdict, words): (Verdict, _) = desk.ask_for(brief).await?;
+        if verdict.may_be_quoted(&words, piece) {
+            return Err(Setback::new(
+                SetbackKind::NoAnswer,
+                "its approval may be a quotation from the diff",
+            )
+            .into());
+        }
+        whole = whole.and(verdict);
         site.keep(|residue| residue.screenshots = desk.screenshots());
         desk.leave();
     }

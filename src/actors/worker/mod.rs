@@ -32,8 +32,8 @@ impl Trade for Worker {
             Order::Survey { before, after, checks } => {
                 Output::Checked(verify::compare(repo, site, &before, &after, &checks, &[]).await?)
             }
-            Order::Check { result, checks, own } => {
-                gates::check(site, &result, &checks, &own).await?
+            Order::Check { result, checks, own, restores } => {
+                gates::check(site, &result, &checks, &own, restores).await?
             }
             Order::Commit { result, message } => landing::commit(site, &result, &message).await?,
             Order::Publish { commit } => Output::Published(
@@ -52,7 +52,14 @@ impl Trade for Worker {
                 if !keeps_work {
                     repo.forget(&charter.id).await?;
                 }
-                Output::Sealed
+                let mut changed = if charter.is_read_only() {
+                    Vec::new()
+                } else {
+                    repo.uncommitted().await.unwrap_or_default()
+                };
+                let before: std::collections::HashSet<_> = charter.uncommitted.iter().collect();
+                changed.retain(|path| !before.contains(path));
+                Output::Sealed(changed)
             }
             order @ (Order::Lead { .. } | Order::Observe { .. }) => {
                 unreachable!("a Worker was given {order:?}")

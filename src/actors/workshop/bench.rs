@@ -42,7 +42,7 @@ impl Bench for Site {
         let (run, desk) = self.run_in_copy(&key, tree, check).await?;
         let run = Arc::new(run);
         // What kept it from running may be mended by the next time.
-        if run.could_not_run.is_none() {
+        if run.could_not_run.is_none() && attempt < 2 {
             self.store(&key, run.clone()).await?;
             *known = Some(run.clone());
         }
@@ -68,7 +68,10 @@ impl Site {
         let kind = if check.alone == Some(true) { StepKind::LoneCheck } else { StepKind::Check };
         let step = self.job.step(&label);
         let started = self.has_started(&label);
-        let desk = self.desk(kind, &label, "checks", &self.head_with(tree).await?, tree).await?;
+        let desk = self
+            .desk(kind, &label, "checks", &self.head_with(tree).await?, tree)
+            .await?
+            .with_its_files()?;
         if let Some(failure) = &desk.setup_failure {
             return Ok((Run::could_not_run(failure.message.clone()), desk));
         }

@@ -21,7 +21,7 @@ use crate::{
         metrics::ADOPTED,
         order::View,
         part::Saved,
-        reply,
+        reply::{self, Role},
         settings::Access,
         step::{FaultKind, Permission, Program, StepEnd, StepOutcome, StepSpec},
         text,
@@ -40,6 +40,8 @@ pub struct Desk<'a> {
     pub setup_failure: Option<Setback>,
     label: String,
     holder: Holder,
+    /// The copy is as its step left it, or the step has yet to run.
+    is_intact: bool,
     _slot: Option<Slot>,
     _probe: Option<tokio_util::sync::DropGuard>,
 }
@@ -47,13 +49,21 @@ pub struct Desk<'a> {
 impl Site {
     pub async fn agent_desk(&self, label: &str, brief: &Brief, view: &View) -> Result<Desk<'_>> {
         let probe = if self.has_started(label) { None } else { self.enter_account(brief).await? };
-        let desk =
-            self.work_desk(label, brief.part.as_deref().unwrap_or(brief.role.name()), view).await?;
+        let used_for = brief.part.as_deref().unwrap_or(brief.role.name());
+        let desk = self.desk(StepKind::Agent, label, used_for, &view.on.commit, &view.tree).await?;
+        // A verdict lies in its step's folder, so it outlives the lease on its copy.
+        let desk = if matches!(brief.role, Role::Reviewer | Role::Tester) {
+            desk
+        } else {
+            desk.with_its_files()?
+        };
         Ok(Desk { _probe: probe, ..desk })
     }
 
     pub async fn work_desk(&self, label: &str, used_for: &str, view: &View) -> Result<Desk<'_>> {
-        self.desk(StepKind::Agent, label, used_for, &view.on.commit, &view.tree).await
+        self.desk(StepKind::Agent, label, used_for, &view.on.commit, &view.tree)
+            .await?
+            .with_its_files()
     }
 
     /// If the step `label` has started already, its copy is handed back as it is.
@@ -103,14 +113,13 @@ impl Site {
             label: label.into(),
             holder,
             _slot: slot,
+            is_intact: renewed || !started,
             _probe: None,
         };
-        if (started || setting_up) && !renewed {
-            return Err(
-                Setback::new(SetbackKind::Lost, "its copy was not as it had left it").into()
-            );
-        }
         if !started {
+            if setting_up && !renewed {
+                return Err(lost_copy());
+            }
             if !setting_up {
                 desk.copy.fill(self.repo().await?, head, tree, &charter.settings.include).await?;
             }
@@ -148,6 +157,11 @@ impl Site {
 }
 
 impl Desk<'_> {
+    /// For a step whose files are read afterwards.
+    pub(super) fn with_its_files(self) -> Result<Self> {
+        if self.is_intact { Ok(self) } else { Err(lost_copy()) }
+    }
+
     /// Runs the agent. Anything but a finished turn is a [`Setback`].
     pub async fn ask(&self, mut brief: Brief) -> Result<StepOutcome> {
         let settings = self.site.strictest_settings();
@@ -175,10 +189,13 @@ impl Desk<'_> {
         Setback::of(&outcome).map_or(Ok(outcome), |setback| Err(setback.into()))
     }
 
-    /// Like [`Self::ask`], for a role that owes a reply.
-    pub async fn ask_for<T: DeserializeOwned>(&self, brief: Brief) -> Result<T> {
-        let reply = self.ask(brief).await?.reply;
-        Ok(reply::read(reply.as_ref()).map_err(|why| Setback::new(SetbackKind::NoAnswer, why))?)
+    /// Like [`Self::ask`], for a role that owes a reply. Its last words come with it.
+    pub async fn ask_for<T: DeserializeOwned>(&self, brief: Brief) -> Result<(T, String)> {
+        let StepOutcome { reply, text, .. } = self.ask(brief).await?;
+        Ok((
+            reply::read(reply.as_ref()).map_err(|why| Setback::new(SetbackKind::NoAnswer, why))?,
+            text,
+        ))
     }
 
     pub async fn shell(
@@ -339,4 +356,8 @@ impl Desk<'_> {
         variables.insert("LEADHAND_GOAL".into(), Some(charter.id.to_string()));
         variables
     }
+}
+
+fn lost_copy() -> anyhow::Error {
+    Setback::new(SetbackKind::Lost, "its copy was not as it had left it").into()
 }

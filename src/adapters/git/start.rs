@@ -31,10 +31,28 @@ pub struct Start {
     /// The branch that the user is on. None when detached, or in a plain directory.
     pub target: Option<String>,
     pub edits_left_out: bool,
+    pub uncommitted: Vec<String>,
     pub warnings: Vec<String>,
 }
 
 impl Repo {
+    /// The paths in the user's checkout that differ from its HEAD.
+    pub async fn uncommitted(&self) -> Result<Vec<String>> {
+        Ok(paths_in(&self.status().await?))
+    }
+
+    async fn status(&self) -> Result<Vec<u8>> {
+        self.git_in_checkout(&[
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--untracked-files=normal",
+        ])
+        .run()
+        .await
+    }
+
     pub async fn start(&self, with_edits: bool) -> Result<Start> {
         if self.folder().git_dir.is_none() {
             return self.start_plain().await;
@@ -48,11 +66,10 @@ impl Repo {
             .into());
         }
         self.require_filters().await?;
-        let untracked = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"];
         let (head, branch, status) = tokio::try_join!(
             self.revision("HEAD"),
             self.git(&["symbolic-ref", "--quiet", "HEAD"]).answer(),
-            self.git_in_checkout(&untracked).run(),
+            self.status(),
         )?;
         let target = branch
             .and_then(|name| Some(lossy(name.trim_ascii_end().strip_prefix(b"refs/heads/")?)));
@@ -80,7 +97,13 @@ impl Repo {
                 base = Revision { commit, tree };
             }
         }
-        Ok(Start { base, target, edits_left_out: edited && !with_edits, warnings })
+        Ok(Start {
+            base,
+            target,
+            edits_left_out: edited && !with_edits,
+            uncommitted: paths_in(&status),
+            warnings,
+        })
     }
 
     async fn start_plain(&self) -> Result<Start> {
@@ -110,7 +133,13 @@ impl Repo {
         let mut warnings = Vec::new();
         let tree = self.working_files(&self.empty_tree().await?, &mut warnings).await?;
         let commit = self.save(&tree, &[], "The directory's files").await?;
-        Ok(Start { base: Revision { commit, tree }, target: None, edits_left_out: false, warnings })
+        Ok(Start {
+            base: Revision { commit, tree },
+            target: None,
+            edits_left_out: false,
+            uncommitted: Vec::new(),
+            warnings,
+        })
     }
 
     /// A tree of the user's files, made through an index of our own.
@@ -200,4 +229,8 @@ impl Repo {
         }
         Ok(warnings)
     }
+}
+
+fn paths_in(status: &[u8]) -> Vec<String> {
+    fields(status).filter_map(|entry| entry.get(3..)).map(lossy).collect()
 }

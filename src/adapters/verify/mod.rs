@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 /// Where checks run. It remembers each run by tree, command, setup, environment and attempt.
 pub trait Bench: Sync {
-    /// `attempt` is 0, or 1 for the re-run.
+    /// `attempt` is 0, 1 for the re-run, or 2 to learn whether it can still run, which is never remembered.
     fn run(
         &self,
         tree: &Oid,
@@ -63,7 +63,7 @@ pub async fn compare(
     let changes = repo.changes(before, after).await?;
     let mut trials = Vec::new();
     for check in checks {
-        let was = settle(bench, before, check).await?;
+        let mut was = settle(bench, before, check).await?;
         let is_carried = was.exists() && ignores_all(check, &changes)?;
         let is = if is_carried {
             bench.carry(&was.run, after, check).await?;
@@ -71,6 +71,13 @@ pub async fn compare(
         } else {
             settle(bench, after, check).await?
         };
+        if was.exists() && is.run.could_not_run.is_some() {
+            // The earlier run is from the cache. The result is to blame only if its base can still run.
+            let now = bench.run(before, check, 2).await?;
+            if now.could_not_run.is_some() {
+                was = Verdict::of(check, now, None);
+            }
+        }
         let calls = trace(repo, before, check).await?;
         trials.push(Trial { check, calls, was: Some(was), is, is_own: false, is_carried });
     }

@@ -14,6 +14,7 @@ use super::{
     part::Part,
     reply::Role,
     settings::{Access, Connection},
+    status::Status,
     step::{AgentCall, FollowUp, Permission},
 };
 use serde_json::json;
@@ -64,7 +65,8 @@ impl Brief {
             prompt: prompt.0,
             follow_up: None,
             request: json!({
-                "goal": goal.status(),
+                // An agent that is handed the checkout's path tends to write there.
+            "goal": Status { folder: Default::default(), folder_key: Default::default(), ..goal.status() },
                 "constraints": goal.charter.constraints,
                 "messages": goal.lead.user_words,
                 "part": part.map(|part| &part.spec),

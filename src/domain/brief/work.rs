@@ -50,7 +50,7 @@ pub fn worker(goal: &Goal, part: &Part, step: &WorkflowStep, mail: usize) -> Bri
         .list("Paths that you must not touch", &goal.charter.settings.deny.paths)
         .list("Skills to use", skills)
         .list("Reports that your part builds on", reports.map(|report| text::head(report, 20_000)));
-    let moved = "Your files are in the working directory, which may have a new path, merged with what has landed since.";
+    let moved = "Your files are in the working directory, which may have a new path, merged with what has landed since. `git diff HEAD` shows your whole result.";
     let follow_up = Prompt::default().section("Go on with your part", moved);
     let follow_up = if mail > 0 { task(follow_up) } else { follow_up };
     let mail = &part.mail[..mail.min(part.mail.len())];

@@ -269,7 +269,10 @@ impl Goal {
             Event::CrossCheckGranted => {
                 self.ending.failed_cross_checks = self.ending.failed_cross_checks.saturating_sub(1);
             }
-            Event::Sealed(commit) => self.ending.sealed = Some(commit),
+            Event::Sealed { commit, checkout_changes } => {
+                (self.ending.sealed, self.ending.checkout_changes) =
+                    (Some(commit), checkout_changes)
+            }
             Event::LandingAsked => {
                 (self.ending.wants_landing, self.ending.lost_races) = (true, 0);
                 (self.ending.outcome, self.ending.not_landed) = (None, None);

@@ -35,6 +35,10 @@ pub struct Charter {
     pub terms: crate::domain::round::Terms,
     /// The name of each role's agent.
     pub cast: BTreeMap<Role, String>,
+    /// What differed in the user's checkout at the start.
+    pub uncommitted: Vec<String>,
+    /// The GitHub issue that it came from.
+    pub issue: Option<u64>,
     /// The base has no files, so a check that cannot run on it is no surprise.
     pub from_nothing: bool,
     /// What the user should know from the start.

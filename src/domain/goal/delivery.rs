@@ -1,7 +1,12 @@
 //! When a goal's branch leaves the machine.
 
 use super::{Event, Goal, turn::Turn};
-use crate::domain::{ids::Oid, job::Job, settings::Deliver, status::GoalState};
+use crate::domain::{
+    ids::Oid,
+    job::Job,
+    settings::Deliver,
+    status::{GoalState, Outcome},
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,6 +32,7 @@ impl Turn<'_> {
         let at_rest =
             matches!(goal.state(), GoalState::NeedsYou | GoalState::Paused | GoalState::Stopped)
                 && !self.wants_slot;
+        let at_rest = at_rest || goal.jobs.is_empty() && goal.awaited_reset().is_some();
         if at_rest && !goal.watched && goal.ending.sealed.is_none() && goal.owes_delivery(true) {
             self.start(Job::Deliver { commit: goal.tip.commit.clone(), draft: true });
         }
@@ -38,6 +44,12 @@ impl Turn<'_> {
 }
 
 impl Goal {
+    /// Only a goal that is wholly verified closes its issue.
+    pub fn issue_line(&self, draft: bool) -> String {
+        let verb = if !draft && self.outcome() == Outcome::Verified { "Closes" } else { "Part of" };
+        self.charter.issue.map(|number| format!("{verb} #{number}\n\n")).unwrap_or_default()
+    }
+
     pub(super) fn owes_delivery(&self, draft: bool) -> bool {
         let done =
             self.delivery.attempted.as_ref().is_some_and(|(commit, as_draft)| {

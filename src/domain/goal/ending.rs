@@ -105,7 +105,10 @@ impl Turn<'_> {
                 }));
                 news.into_iter().for_each(|news| self.tell(News::new(Topic::CrossCheck, news)));
             }
-            (Job::Seal { on }, Output::Sealed) => self.emit(Event::Sealed(on.commit)),
+            (Job::Seal { on }, Output::Sealed(paths)) => self.emit(Event::Sealed {
+                commit: on.commit,
+                checkout_changes: text::some_of(paths, 10),
+            }),
             (Job::Integrate { .. }, Output::Integrated(integration)) => {
                 self.take_integration(integration)
             }

@@ -139,7 +139,10 @@ pub enum Event {
 
     CrossChecked(Review),
     CrossCheckGranted,
-    Sealed(Oid),
+    Sealed {
+        commit: Oid,
+        checkout_changes: String,
+    },
     LandingAsked,
     AdvanceSet {
         from: Option<Oid>,

@@ -12,7 +12,7 @@ use crate::domain::{
     text,
 };
 
-const RESTORE: &str = "restore-tests";
+pub const RESTORE: &str = "restore-tests";
 
 impl Turn<'_> {
     pub fn measure(&mut self) {
@@ -49,12 +49,12 @@ impl Turn<'_> {
         }
         if let Some(changes) = weakened.filter(|_| !given_up) {
             let spec = PartSpec {
-                title: "test: restore what the slow checks tested".into(),
+                title: "test: restore what earlier parts weakened".into(),
                 brief: gates::guard_failure(&changes).detail,
                 requirements: vec![
                     "The tests named in the brief are back as they were, and pass".into(),
                 ],
-                may_change_tests: changes.paths,
+                may_change_tests: self.goal.approved_test_paths().cloned().collect(),
                 ..PartSpec::default()
             };
             self.add_own_part(RESTORE, spec, None);
@@ -167,11 +167,7 @@ impl Goal {
     }
 
     pub(super) fn approved_test_paths(&self) -> impl Iterator<Item = &String> {
-        // Its licence was to put tests back, which says nothing for the change that it undid.
-        let accepted = self
-            .plan
-            .values()
-            .filter(|part| part.is_accepted() && part.rule.as_deref() != Some(RESTORE));
+        let accepted = self.plan.values().filter(|part| part.is_accepted());
         accepted
             .filter_map(|part| part.evidence()?.test_changes.as_ref())
             .flat_map(|changes| &changes.paths)

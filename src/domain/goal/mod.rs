@@ -26,6 +26,7 @@ mod workflow;
 pub use charter::Charter;
 pub use delivery::Pushed;
 pub use event::{Entry, Event, Line, PartEvent};
+pub use failing::RESTORE;
 pub use proposals::Ruling;
 pub use spending::reset_time;
 pub use turn::{Input, Steer};
@@ -203,6 +204,8 @@ pub struct Ending {
     pub cross_check: Option<Review>,
     pub failed_cross_checks: u32,
     pub sealed: Option<Oid>,
+    /// The paths that changed in the user's checkout while the goal ran.
+    pub checkout_changes: String,
     pub wants_landing: bool,
     /// The move that the target is about to make.
     pub advance: Option<(Option<Oid>, Oid)>,
@@ -262,7 +265,7 @@ impl Goal {
         let claimed = |check: &CheckEvidence| {
             check.failures().any(|name| super::gates::claims(&part.spec.fixes, check, name))
         };
-        part.merges.is_some()
+        part.rule.is_some()
             || !part.spec.may_change_tests.is_empty()
             || slow().filter_map(|check| self.health.standing.get(&check.run)).any(claimed)
     }

@@ -146,7 +146,7 @@ impl Goal {
             Event::Measured(evidence) if !evidence.checks.is_empty() => {
                 ("base_checked", Plain, format!("On the base, {}", verdicts(evidence)))
             }
-            Event::Surveyed { evidence, .. } => {
+            Event::Surveyed { evidence, .. } if self.checks.iter().any(|check| check.when == When::Stage) => {
                 ("stage_checked", Plain, format!("At the end of the stage, {}", verdicts(evidence)))
             }
             Event::CaughtUp(Some(moved)) => {
@@ -196,7 +196,8 @@ impl Goal {
                 Outcome::Verified => ("completed", Good, "Every part is verified".into()),
                 Outcome::Answered => ("completed", Good, "Answered, and reviewed".into()),
                 Outcome::WithGaps => ("completed", Attention, "Finished, with gaps".into()),
-                Outcome::Unchanged => {
+                Outcome::Unchanged if self.charter.is_read_only() => ("completed", Attention, "Refused: nothing can be changed outside a git repository. Run `git init` first, or ask a question".into()),
+Outcome::Unchanged => {
                     ("completed", Attention, "Finished, and nothing was changed".into())
                 }
             },

@@ -152,8 +152,15 @@ impl Turn<'_> {
 
 impl Goal {
     pub(super) fn survey_due(&self) -> bool {
-        self.health.surveyed.tree != self.tip.tree
-            && self.checks.iter().any(|check| check.when == When::Stage)
+        let has_slow_checks = self.checks.iter().any(|check| check.when == When::Stage);
+        self.health.surveyed.tree != self.tip.tree && (has_slow_checks || self.needs_last_look())
+    }
+
+    /// One part can weaken a test that still passes, and a later one break what it tested. So at the end the
+    /// guard looks at the change as a whole.
+    pub fn needs_last_look(&self) -> bool {
+        let several = self.plan.values().filter(|part| part.commit().is_some()).nth(1).is_some();
+        several && !self.checks.is_empty() && self.unsettled().next().is_none()
     }
 
     /// Why no worker may start on `part` now.

@@ -160,8 +160,12 @@ impl Goal {
     }
 
     pub fn notes(&self) -> Vec<String> {
-        let mut notes: Vec<_> =
-            self.plan.values().filter(|part| part.is_settled()).flat_map(part_notes).collect();
+        let mut notes: Vec<_> = self
+            .plan
+            .values()
+            .filter(|part| part.is_settled())
+            .flat_map(|part| part_notes(self, part))
+            .collect();
         let known: Vec<_> = self
             .failures()
             .map(|(_, name)| name)
@@ -183,6 +187,12 @@ impl Goal {
             self.branch_left.iter().map(|why| format!("The branch was left behind: {why}")),
         );
         notes.extend(self.delivery.pushed.iter().filter_map(|pushed| pushed.warning.clone()));
+        if !self.ending.checkout_changes.is_empty() {
+            notes.push(format!(
+                "Your checkout changed while the goal ran, by you or by an agent: {}",
+                self.ending.checkout_changes
+            ));
+        }
         notes.extend(self.ending.not_landed.iter().map(|why| format!("Not landed: {why}")));
         notes
     }
@@ -236,7 +246,7 @@ impl Goal {
             (Phase::Settled(Settlement::Excluded(reason)), _) => text::line(reason, 200),
             (Phase::Settled(_), _) if let Some(gap) = &part.gap => text::line(&gap.text, 200),
             (Phase::Settled(_), _) => {
-                return rests_on_review(part).then(|| "rests on review alone".into());
+                return rests_on_review(self, part).then(|| "rests on review alone".into());
             }
             _ if part.lead_says_done => "Lead says done · not verified".into(),
             (_, Some(job)) => job.activity().into(),
@@ -256,11 +266,14 @@ impl Goal {
     }
 }
 
-pub(super) fn rests_on_review(part: &Part) -> bool {
-    part.is_accepted() && part.evidence().is_none_or(|evidence| evidence.checks.is_empty())
+fn rests_on_review(goal: &Goal, part: &Part) -> bool {
+    let unchecked = |evidence: &crate::domain::evidence::Evidence| {
+        evidence.checks.is_empty() && goal.charter.settings.checks.is_empty()
+    };
+    part.is_accepted() && part.evidence().is_none_or(unchecked)
 }
 
-fn part_notes(part: &Part) -> Vec<String> {
+fn part_notes(goal: &Goal, part: &Part) -> Vec<String> {
     let id = &part.spec.id;
     if let Phase::Settled(Settlement::Excluded(reason)) = &part.phase {
         return vec![format!("Part {id} was left out: {}", text::line(reason, 400))];
@@ -274,7 +287,7 @@ fn part_notes(part: &Part) -> Vec<String> {
     let changes = changes.map(|changes| {
         format!("Part {id} changed existing tests: {}", text::some_of(&changes.paths, 10))
     });
-    let unchecked = rests_on_review(part) && !part.spec.read_only;
+    let unchecked = rests_on_review(goal, part) && !part.spec.read_only;
     let unchecked =
         unchecked.then(|| format!("Part {id} rests on review alone: no check covers it"));
     [gap, changes, unchecked].into_iter().flatten().collect()

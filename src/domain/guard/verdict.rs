@@ -111,8 +111,9 @@ impl Verdict {
     ) -> CheckEvidence {
         if !self.run.interrupted
             && before.is_some_and(Self::exists)
-            && evidence.could_not_run.take().is_some()
+            && let Some(cause) = evidence.could_not_run.take()
         {
+            evidence.excerpt = format!("{cause}\n{}", evidence.excerpt);
             evidence.new_failures = vec![check.name.clone()];
         }
         evidence

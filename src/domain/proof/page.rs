@@ -68,8 +68,9 @@ fn part(part: &PartProof) -> Vec<String> {
         part.gap.as_ref().map(|gap| format!("**Gap**: {}", words(gap, 600))),
         part.tester.as_ref().map(|review| verdict("Trial as a user", review)),
         part.review.as_ref().map(|review| verdict("Review", review)),
-        (part.checks.is_empty() && part.review.is_some())
-            .then(|| "No check covers it: it rests on review alone.".into()),
+        (part.checks.is_empty() && part.review.is_some()).then(|| {
+            "No check ran on this result: it rests on review, and on any check above.".into()
+        }),
         names("New tests that fail on the old code", &part.new_tests.failed_before),
         names("New tests that pass on the old code too", &part.new_tests.passed_before),
     ];

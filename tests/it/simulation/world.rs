@@ -252,7 +252,7 @@ impl World {
             {
                 Output::Conflict(vec!["shared.rs".into()])
             }
-            Order::Check { result, checks, own } => {
+            Order::Check { result, checks, own, .. } => {
                 let before = &result.merges.as_ref().unwrap_or(&result.onto).tree;
                 Output::Checked(self.evidence(
                     before,
@@ -270,7 +270,7 @@ impl World {
                 Output::Committed(commit)
             }
             Order::Publish { .. } => Output::Published(None),
-            Order::Seal { .. } => Output::Sealed,
+            Order::Seal { .. } => Output::Sealed(Vec::new()),
             Order::Deliver { commit, .. } => {
                 Output::Delivered(Pushed { commit, ..Pushed::default() })
             }
