@@ -13,6 +13,7 @@ mod auto;
 mod charter;
 mod crew;
 mod folder;
+mod gc;
 mod goal;
 mod hub;
 mod inbox;
@@ -26,6 +27,7 @@ mod worker;
 mod workshop;
 
 pub use auto::AutoAction;
+pub use gc::Reclaimed;
 pub use hub::{Hub, Watcher};
 
 use anyhow::{Result, anyhow};

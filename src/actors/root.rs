@@ -20,6 +20,7 @@ pub struct Root;
 
 pub enum Message {
     Goal(Folder, GoalId, Request),
+    Folder(Folder, folder::Message),
     Scheduler(scheduler::Message),
     Inbox(inbox::Message),
     Timetable(timetable::Message),
@@ -65,7 +66,9 @@ impl Actor for Root {
                     folder::Message::Forward(goal, request),
                 );
             }
-
+            Message::Folder(folder, message) => {
+                tell(&state.folder(&myself, &context, &folder).await?, message)
+            }
             Message::Scheduler(message) => tell(&context.scheduler, message),
             Message::Inbox(message) => tell(&context.inbox, message),
             Message::Timetable(message) => state

@@ -25,6 +25,8 @@ pub struct Shared {
     pub changes: broadcast::Sender<GoalId>,
     /// Whether any goal has an actor.
     pub busy: watch::Sender<bool>,
+    /// Held by whoever is removing copies.
+    pub sweeping: tokio::sync::Mutex<()>,
     awake_goals: std::sync::Mutex<HashSet<GoalId>>,
     pub scrapes: super::scrapes::Scrapes,
     /// Written by the Scheduler alone.
@@ -52,6 +54,7 @@ impl Shared {
             slots: scheduler::StepSlots::default(),
             changes: broadcast::Sender::new(256),
             busy: watch::Sender::new(false),
+            sweeping: Default::default(),
             awake_goals: Default::default(),
             scrapes: Default::default(),
             auto_modes: DashMap::new(),

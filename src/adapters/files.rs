@@ -7,7 +7,7 @@ use std::{
     ops::ControlFlow,
     os::unix::{
         ffi::OsStrExt,
-        fs::{DirBuilderExt, PermissionsExt},
+        fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     },
     path::{Path, PathBuf},
 };
@@ -85,6 +85,18 @@ pub fn list(root: &Path, mut wanted: impl FnMut(&Path, &DirEntry) -> bool) -> Ve
         ControlFlow::Continue(wanted)
     });
     found
+}
+
+/// The bytes that the files under `root` take.
+pub fn disk_use(root: &Path) -> u64 {
+    let mut bytes = 0;
+    let _never_breaks = (!root.is_symlink()).then(|| {
+        walk(root, &mut |_, entry| {
+            bytes += entry.metadata().map_or(0, |about| about.blocks() * 512);
+            ControlFlow::Continue(true)
+        })
+    });
+    bytes
 }
 
 fn is_dir(entry: &DirEntry) -> bool {

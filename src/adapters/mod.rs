@@ -6,7 +6,7 @@ pub mod copy;
 pub mod daemon;
 pub mod definitions;
 pub mod failpoint;
-mod files;
+pub mod files;
 pub mod git;
 pub mod github;
 pub mod home;

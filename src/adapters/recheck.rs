@@ -32,6 +32,8 @@ use std::{
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+const SCRATCH: &str = "recheck-";
+
 #[derive(Debug, Serialize)]
 pub struct Recheck {
     pub matches: bool,
@@ -66,7 +68,9 @@ pub async fn recheck(
     cancel: CancellationToken,
 ) -> Result<Recheck> {
     fs::create_dir_all(home.root())?;
-    let scratch = tempfile::Builder::new().prefix("recheck-").tempdir_in(home.root())?;
+    let scratch = tempfile::Builder::new().prefix(SCRATCH).tempdir_in(home.root())?;
+    let in_use = fs::File::open(scratch.path())?;
+    in_use.lock()?;
     let repo = Repo::open(home, folder, environment).await?;
     let mut departures = history_departures(&repo, proof).await?;
     let mut checks = Vec::new();
@@ -85,12 +89,23 @@ pub async fn recheck(
             count: AtomicU32::new(0),
         };
         let evidence = verify::baseline(&repo, &bench, &proof.tree, &proof.recipe.checks).await;
-        bench.copy.lock().await.remove().await?;
+        bench.clear_away().await?;
         let evidence = evidence?;
         departures.extend(proof.departures(&evidence.checks));
         checks = evidence.checks.iter().map(CheckProof::of).collect();
     }
     Ok(Recheck { matches: departures.is_empty(), departures, checks })
+}
+
+/// The folders of rechecks that were killed. One that runs locks its folder before it makes a copy.
+pub fn abandoned(home: &Home) -> impl Iterator<Item = PathBuf> {
+    let is_scratch = |entry: &fs::DirEntry| {
+        entry.file_name().to_string_lossy().starts_with(SCRATCH)
+            && entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && Home::at(entry.path()).copies().is_dir()
+    };
+    let is_free = |path: &PathBuf| fs::File::open(path).is_ok_and(|held| held.try_lock().is_ok());
+    super::files::entries(home.root()).filter(is_scratch).map(|entry| entry.path()).filter(is_free)
 }
 
 async fn history_departures(repo: &Repo, proof: &Proof) -> Result<Vec<String>> {
@@ -153,6 +168,7 @@ impl Bench for Fresh<'_> {
                     .await?
                     .1,
             ) {
+                Some(_) if copy.set_up_from_checkout(&setup).await? => {}
                 Some(setback) => {
                     return Ok(Arc::new(Run::could_not_run(format!("setup failed: {setback}"))));
                 }
@@ -176,6 +192,16 @@ impl Bench for Fresh<'_> {
 }
 
 impl Fresh<'_> {
+    async fn clear_away(&self) -> Result<()> {
+        let copy = self.copy.lock().await;
+        if let Some(command) =
+            self.proof.recipe.teardown.clone().filter(|_| copy.last_used().is_some())
+        {
+            self.shell(&copy, runners::Prepared { command, variables: Default::default() }).await?;
+        }
+        copy.remove().await
+    }
+
     async fn shell(
         &self,
         copy: &Copy,

@@ -5,7 +5,7 @@ use super::{
     wire::{Answer, FromShell, Problem, Say},
 };
 use crate::{
-    actors::Hub,
+    actors::{Hub, Reclaimed},
     domain::{
         card, design_review::Remark, goal::Steer, ids::GoalId, refusal::Refusal, request::NewGoal,
         status::Status,
@@ -57,6 +57,7 @@ pub fn router(hub: Hub) -> Router {
         .route("/cards", get(reads::cards))
         .route("/cards/{id}/answer", post(answer))
         .route("/cards/{id}/dismiss", post(dismiss))
+        .route("/gc", post(gc))
         .route("/suggestion", get(reads::suggestion))
         .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
         .with_state(hub)
@@ -123,6 +124,10 @@ async fn remarks(
 ) -> Steered {
     let (goal, card) = card_named(&id)?;
     Ok(Json(hub.steer(&goal, Steer::Remarks { card, remarks }, None).await?))
+}
+
+async fn gc(State(hub): State<Hub>, Json(shell): Json<FromShell>) -> Reply<Json<Reclaimed>> {
+    Ok(Json(hub.gc(shell.environment).await?))
 }
 
 fn card_named(id: &str) -> Result<(GoalId, u32), Refusal> {

@@ -44,6 +44,18 @@ const OTHER_MANIFESTS: &[&str] = &[
     "mix.exs",
 ];
 
+const GOING_ON: &str = "|| echo 'Going on with the packages that are installed.'; }";
+
+// With no network, npm and pnpm would otherwise wait over a minute between their tries.
+const PNPM_LOCKED: &str = "pnpm install --frozen-lockfile --prefer-offline --fetch-retries=1";
+const YARN_BERRY: &str = "yarn install --immutable";
+const YARN_CLASSIC: &str = "yarn install --frozen-lockfile --prefer-offline";
+const NPM_LOCKED: &str = "npm ci --prefer-offline --no-audit --no-fund --fetch-retries=1";
+const PNPM: &str = "pnpm install --no-lockfile --prefer-offline --fetch-retries=1";
+const NPM: &str =
+    "npm install --no-package-lock --prefer-offline --no-audit --no-fund --fetch-retries=1";
+const UV: &str = "uv sync --frozen";
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Project {
     pub checks: Vec<Check>,
@@ -87,6 +99,26 @@ pub fn detect(facts: &Facts) -> Project {
     Project { checks: checks.iter().map(|command| Check::of(command)).collect(), setup }
 }
 
+/// Where a package manager installs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packages {
+    NodeModules,
+    Venv,
+}
+
+/// What `setup` installs, if it is a detected one. A command of the user's own may do anything.
+pub fn installed_by(setup: &str) -> Option<Vec<Packages>> {
+    let each = |command| match command {
+        PNPM_LOCKED | YARN_BERRY | YARN_CLASSIC | NPM_LOCKED | PNPM | NPM => {
+            Some(Some(Packages::NodeModules))
+        }
+        UV => Some(Some(Packages::Venv)),
+        _ => command.ends_with(GOING_ON).then_some(None),
+    };
+    let packages: Option<Vec<_>> = setup.split(" && ").map(each).collect();
+    Some(packages?.into_iter().flatten().collect())
+}
+
 /// A few of the Python test files, to tell which runner they are written for.
 pub fn sample_tests(paths: &[String]) -> impl Iterator<Item = &str> {
     python_tests(paths).take(20)
@@ -121,17 +153,17 @@ fn node(facts: &Facts) -> (Option<String>, Option<String>) {
     };
     let declared = package["packageManager"].as_str().unwrap_or_default();
     let (manager, install) = if facts.has("pnpm-lock.yaml") {
-        ("pnpm", "pnpm install --frozen-lockfile --prefer-offline")
+        ("pnpm", PNPM_LOCKED)
     } else if facts.has("yarn.lock") && facts.has(".yarnrc.yml") {
-        ("yarn", "yarn install --immutable")
+        ("yarn", YARN_BERRY)
     } else if facts.has("yarn.lock") {
-        ("yarn", "yarn install --frozen-lockfile --prefer-offline")
+        ("yarn", YARN_CLASSIC)
     } else if facts.has("package-lock.json") || facts.has("npm-shrinkwrap.json") {
-        ("npm", "npm ci --prefer-offline --no-audit --no-fund")
+        ("npm", NPM_LOCKED)
     } else if declared.starts_with("pnpm") {
-        ("pnpm", "pnpm install --no-lockfile --prefer-offline")
+        ("pnpm", PNPM)
     } else {
-        ("npm", "npm install --no-package-lock --prefer-offline --no-audit --no-fund")
+        ("npm", NPM)
     };
     let script = package["scripts"]["test"].as_str().unwrap_or_default();
     let has_tests = !script.trim().is_empty() && !script.contains("no test specified");
@@ -173,10 +205,7 @@ fn python(facts: &Facts) -> (Option<String>, Option<String>) {
         _ => "unittest".to_owned(),
     };
     if facts.has("uv.lock") && facts.tools.contains(&"uv") {
-        return (
-            Some(format!("uv run python -m {arguments}")),
-            Some("uv sync --frozen".to_owned()),
-        );
+        return (Some(format!("uv run --no-sync python -m {arguments}")), Some(UV.to_owned()));
     }
     if facts.has("poetry.lock") && facts.tools.contains(&"poetry") {
         return (
@@ -217,7 +246,7 @@ fn pip(facts: &Facts, needs_pytest: bool) -> Option<String> {
 
 /// The user's installed packages are visible in a copy, and with no network they may well be enough.
 fn if_possible(install: &str) -> String {
-    format!("{{ {install} || echo 'Going on with the packages that are installed.'; }}")
+    format!("{{ {install} {GOING_ON}")
 }
 
 fn make(facts: &Facts) -> Option<String> {
@@ -305,7 +334,7 @@ mod tests {
             &[("tests/test_a.py", "import unittest")],
             &["python3 -m unittest discover -s tests"],
         );
-        check(&[("test_a.py", ""), ("uv.lock", "")], &["uv run python -m pytest"]);
+        check(&[("test_a.py", ""), ("uv.lock", "")], &["uv run --no-sync python -m pytest"]);
         check(&[("go.mod", ""), ("tools/gen/test_a.py", "")], &["go test ./..."]);
         check(&[("Makefile", "test := 1\r\n.PHONY: test\r\nall check: a\r\n")], &["make check"]);
         check(&[("README.md", "")], &[]);

@@ -2,15 +2,16 @@
 
 mod pool;
 
-pub use pool::{Holder, Lease, Purpose, Wish};
+pub use pool::{Holder, Lease, Purpose, Stock, Wish};
 
 use super::{
+    gc::Sweep,
     goal::{self, GoalActor, Request},
     scheduler,
     shared::Context,
     tell,
 };
-use crate::domain::{folder::Folder, ids::GoalId, job::JobId, restart};
+use crate::domain::{environment::Environment, folder::Folder, ids::GoalId, job::JobId, restart};
 use pool::Pool;
 use ractor::{Actor, ActorProcessingErr, ActorRef, RpcReplyPort, SupervisionEvent};
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -33,6 +34,12 @@ pub enum Message {
     Impound(Holder),
     /// The goal's other jobs have ended, and their copies are free.
     OpenJobs(GoalId, Vec<JobId>),
+    Stock(RpcReplyPort<Vec<Stock>>),
+    /// Replies whether the copy was idle. If so it is the caller's to remove.
+    Condemn(String, RpcReplyPort<bool>),
+    Removed(String),
+    /// The sweep that followed this goal's rest is over.
+    Swept(GoalId),
 }
 
 pub struct State {
@@ -42,6 +49,8 @@ pub struct State {
     landing: Arc<Mutex<()>>,
     goals: HashMap<GoalId, Child>,
     failures: HashMap<GoalId, u32>,
+    /// The goals that have used copies since their last rest, with their ceiling in MB and their secrets.
+    borrowers: HashMap<GoalId, (u64, Environment)>,
 }
 
 struct Child {
@@ -66,6 +75,7 @@ impl Actor for FolderActor {
             landing: Arc::default(),
             goals: HashMap::new(),
             failures: HashMap::new(),
+            borrowers: HashMap::new(),
         })
     }
 
@@ -89,10 +99,19 @@ impl Actor for FolderActor {
             {
                 state.goals.remove(&id).into_iter().for_each(|child| child.actor.stop(None));
                 state.failures.remove(&id);
-                state.context.shared.set_busy(&id, false);
+                state.sweep_after(&myself, id);
             }
             Message::Idle(..) => {}
-            Message::Borrow(wish, reply) => state.pool.borrow(wish, reply),
+            Message::Swept(id) => state.context.shared.set_busy(&id, state.goals.contains_key(&id)),
+            Message::Stock(reply) => _ = reply.send(state.pool.stock()),
+            Message::Condemn(name, reply) => _ = reply.send(state.pool.condemn(&name)),
+            Message::Removed(name) => state.pool.forget(&name),
+            Message::Borrow(wish, reply) => {
+                let (goal, shared) = (&wish.holder.goal, &state.context.shared);
+                let terms = || (wish.disk_ceiling_mb, shared.environment(goal).unwrap_or_default());
+                state.borrowers.entry(goal.clone()).or_insert_with(terms);
+                state.pool.borrow(wish, reply);
+            }
             Message::Return(holder) => state.pool.take_back(|held| *held == holder),
             Message::Impound(holder) => state.pool.impound(&holder),
             Message::OpenJobs(goal, jobs) => {
@@ -135,6 +154,23 @@ impl State {
             }
         }
         self.goals.get_mut(id)
+    }
+
+    /// Copies are measured only when a goal rests, so no part waits for it. The daemon stays until that is over.
+    fn sweep_after(&mut self, myself: &ActorRef<Message>, id: GoalId) {
+        let (Some((megabytes, secrets)), Some(root)) =
+            (self.borrowers.remove(&id), myself.try_get_supervisor())
+        else {
+            return self.context.shared.set_busy(&id, false);
+        };
+        let sweep = Sweep { root: root.into(), shared: self.context.shared.clone(), secrets };
+        let myself = myself.clone();
+        tokio::spawn(async move {
+            if let Err(error) = sweep.down_to(megabytes.saturating_mul(1 << 20)).await {
+                tracing::warn!("cannot keep the copies under their ceiling: {error:#}");
+            }
+            tell(&myself, Message::Swept(id));
+        });
     }
 
     fn restart_later(&mut self, myself: &ActorRef<Message>, id: GoalId, error: &str) {

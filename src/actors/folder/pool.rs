@@ -10,7 +10,7 @@ use crate::{
 };
 use ractor::RpcReplyPort;
 use serde::{Deserialize, Serialize};
-use std::{fs, io};
+use std::{fs, io, time::SystemTime};
 
 const LEASE_FILE: &str = "lease.json";
 
@@ -33,6 +33,8 @@ struct Pooled {
 enum Tenancy {
     Lent(Holder),
     Impounded,
+    /// Its teardown may have begun, so it is never lent again.
+    Condemned,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +50,7 @@ pub struct Wish {
     /// Whoever names the same again gets the same copy if it is free, and so finds its paths and caches as they were.
     pub used_for: String,
     pub ceiling: usize,
+    pub disk_ceiling_mb: u64,
 }
 
 /// Checks run in copies that no agent has touched.
@@ -61,6 +64,27 @@ pub struct Lease {
     pub copy: Copy,
     /// The holder had it before, and nobody has touched it since.
     pub renewed: bool,
+}
+
+/// A copy as the pool saw it at one moment.
+pub struct Stock {
+    pub copy: Copy,
+    pub last_used: Option<SystemTime>,
+    tenancy: Option<Tenancy>,
+}
+
+impl Stock {
+    pub fn is_idle(&self) -> bool {
+        self.tenancy.is_none() || self.is_condemned()
+    }
+
+    pub fn is_condemned(&self) -> bool {
+        self.tenancy == Some(Tenancy::Condemned)
+    }
+
+    pub fn is_impounded(&self) -> bool {
+        self.tenancy == Some(Tenancy::Impounded)
+    }
 }
 
 impl Pool {
@@ -94,6 +118,10 @@ impl Pool {
         let mut returned: Vec<_> = self.copies.extract_if(.., is_returned).collect();
         returned.iter_mut().for_each(|pooled| pooled.let_to(None));
         self.copies.extend(returned);
+        self.serve_waiting();
+    }
+
+    fn serve_waiting(&mut self) {
         for (wish, reply) in
             std::mem::take(&mut self.waiting).into_iter().filter(|(_, reply)| !reply.is_closed())
         {
@@ -107,12 +135,40 @@ impl Pool {
             .iter_mut()
             .filter(held)
             .for_each(|pooled| pooled.let_to(Some(Tenancy::Impounded)));
+        self.serve_waiting();
+    }
+
+    pub fn stock(&self) -> Vec<Stock> {
+        let stock = |Pooled { copy, tenancy, .. }: &Pooled| Stock {
+            copy: copy.clone(),
+            last_used: copy.last_used(),
+            tenancy: tenancy.clone(),
+        };
+        self.copies.iter().map(stock).collect()
+    }
+
+    /// Takes the copy out of service for removal, if nobody has it.
+    pub fn condemn(&mut self, name: &str) -> bool {
+        let is_idle = |pooled: &&mut Pooled| {
+            pooled.copy.name() == name && matches!(pooled.tenancy, None | Some(Tenancy::Condemned))
+        };
+        let Some(pooled) = self.copies.iter_mut().find(is_idle) else { return false };
+        pooled.let_to(Some(Tenancy::Condemned));
+        self.serve_waiting();
+        true
+    }
+
+    pub fn forget(&mut self, name: &str) {
+        self.copies.retain(|pooled| pooled.copy.name() != name);
     }
 
     fn free_copy(&mut self, wish: &Wish) -> Option<&mut Pooled> {
         let prefix = if wish.purpose == Purpose::Work { "work-" } else { "check-" };
-        let in_service =
-            || self.copies.iter().filter(|pooled| pooled.tenancy != Some(Tenancy::Impounded));
+        let in_service = || {
+            self.copies
+                .iter()
+                .filter(|pooled| matches!(pooled.tenancy, None | Some(Tenancy::Lent(_))))
+        };
         let fits = |pooled: &Pooled| pooled.copy.name().starts_with(prefix);
         let free = |pooled: &Pooled| fits(pooled) && pooled.tenancy.is_none();
         let same = self
@@ -130,6 +186,9 @@ impl Pool {
         }
         let taken = |name: &String| self.copies.iter().any(|pooled| pooled.copy.name() == name);
         let name = (1..).map(|number| format!("{prefix}{number}")).find(|name| !taken(name))?;
+        if let Err(error) = Copy::register(&self.home, &self.folder) {
+            tracing::warn!("cannot record whose copies these are: {error:#}");
+        }
         self.copies.push(Pooled {
             copy: Copy::at(&self.home, &self.folder, &name),
             tenancy: None,

@@ -15,6 +15,7 @@ use crate::{
     domain::{
         brief::Brief,
         design_review::Screenshot,
+        environment::Environment,
         github,
         ids::{Oid, Revision},
         job::{Setback, SetbackKind},
@@ -94,6 +95,7 @@ impl Site {
             purpose: if kind == StepKind::Agent { Purpose::Work } else { Purpose::Check },
             used_for: format!("{}/{used_for}", charter.id),
             ceiling: limits.copies_per_folder,
+            disk_ceiling_mb: limits.copies_disk_mb,
         };
         let borrow =
             self.shop.place.folder.call(|reply| folder::Message::Borrow(wish, reply), None);
@@ -122,6 +124,7 @@ impl Site {
             }
             if !setting_up {
                 desk.copy.fill(self.repo().await?, head, tree, &charter.settings.include).await?;
+                desk.owe_teardown().await?;
             }
             desk.set_up(&setup_label, tree, setting_up).await?;
         }
@@ -300,6 +303,7 @@ impl Desk<'_> {
             Some(setback) if matches!(outcome.end, StepEnd::Cancelled | StepEnd::Lost) => {
                 return Err(setback.into());
             }
+            Some(_) if self.copy.set_up_from_checkout(&setup).await? => {}
             Some(setback) => {
                 let why =
                     format!("setup (`{setup}`) failed: {}", text::tail(&setback.message, 2_000));
@@ -309,7 +313,28 @@ impl Desk<'_> {
         Ok(())
     }
 
+    /// The step is drawn up now, with this goal's fence, and runs when the copy is removed.
+    async fn owe_teardown(&self) -> Result<()> {
+        let Some(teardown) = self.site.charter().settings.teardown.clone() else { return Ok(()) };
+        let (label, program) = (format!("{}-teardown", self.label), Program::Shell(teardown));
+        let (spec, environment) = self.spec(&label, program, Variables::new()).await?;
+        self.copy.owe_teardown(spec, &environment)
+    }
+
     async fn run(&self, label: &str, program: Program, more: Variables) -> Result<StepOutcome> {
+        let (site, (spec, environment)) = (self.site, self.spec(label, program, more).await?);
+        let outcome =
+            site.shop.place.context.shared.steps.run(&spec, &environment, &site.cancel).await?;
+        tracing::info!(step = %spec.id, end = ?outcome.end, elapsed_ms = outcome.elapsed.as_millis() as u64, "a step ended");
+        Ok(outcome)
+    }
+
+    async fn spec(
+        &self,
+        label: &str,
+        program: Program,
+        more: Variables,
+    ) -> Result<(StepSpec, Cow<'_, Environment>)> {
         let (site, charter) = (self.site, self.site.charter());
         let (limits, id) = (&charter.settings.limits, site.job.step(label));
         let mut variables = self.variables();
@@ -344,10 +369,7 @@ impl Desk<'_> {
             variables,
             timeout: limits.step_timeout,
         };
-        let outcome =
-            site.shop.place.context.shared.steps.run(&spec, &environment, &site.cancel).await?;
-        tracing::info!(step = %spec.id, end = ?outcome.end, elapsed_ms = outcome.elapsed.as_millis() as u64, "a step ended");
-        Ok(outcome)
+        Ok((spec, environment))
     }
 
     pub(super) fn variables(&self) -> Variables {

@@ -1,6 +1,6 @@
 //! Making a copy hold exactly one tree, whatever was done in it before.
 
-use super::{Copy, Filled, clear_lock, own_git, setup};
+use super::{Copy, FILLED, Filled, clear_lock, own_git, setup};
 use crate::{
     adapters::{
         files,
@@ -46,7 +46,7 @@ impl Copy {
             let first_port = Some(copy.prepare_surroundings()?);
             let included = copy.include(&source, included, &made)?;
             let filled = Filled { head, tree, source, included, first_port };
-            copy.store("filled.json", &filled)?;
+            copy.store(FILLED, &filled)?;
             own_git::write(&files, &filled.head, &refs, &[filled.included, made].concat())
         })
         .await?;

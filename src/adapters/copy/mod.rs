@@ -6,6 +6,7 @@ mod hooks;
 mod own_git;
 mod python;
 mod remote;
+mod removal;
 mod setup;
 mod snapshot;
 mod variables;
@@ -23,14 +24,13 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 use std::{
     fs,
-    ops::ControlFlow,
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
-/// Beside the copies of one folder, and not copies themselves.
+/// Beside the copies of one folder.
 const SET_ASIDE: &str = "set-aside";
-const NOT_COPIES: [&str; 2] = [SET_ASIDE, "plain.git"];
+const FILLED: &str = "filled.json";
 
 #[derive(Clone, Debug)]
 pub struct Copy {
@@ -69,14 +69,22 @@ impl Copy {
         let entries = files::entries(&folder_state(home, folder));
         let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
         let names = folders.filter_map(|entry| entry.file_name().into_string().ok());
-        let mut names: Vec<_> =
-            names.filter(|name| !name.starts_with('.') && !NOT_COPIES.contains(&&**name)).collect();
+        let is_numbered = |name: &String| {
+            name.rsplit_once('-').is_some_and(|(_, end)| end.parse::<u32>().is_ok())
+        };
+        let mut names: Vec<_> = names.filter(is_numbered).collect();
         names.sort();
         names
     }
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Unique on this machine, and valid as the name of a database.
+    pub fn label(&self) -> String {
+        let name = self.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        format!("{name}_{}", digest(&self.state))
     }
 
     /// Where the files are.
@@ -87,30 +95,6 @@ impl Copy {
     /// Holds the files and what is known about them. A fill leaves others' files in it alone.
     pub fn state_dir(&self) -> &Path {
         &self.state
-    }
-
-    pub async fn remove(&self) -> Result<()> {
-        let copy = self.clone();
-        files::blocking(move || {
-            tracing::info!(path = %copy.state.display(), "removing a copy");
-            copy.release_surroundings()?;
-            // First what vouches for the rest, in case this is cut short.
-            files::remove(&copy.state.join(setup::RECORD))?;
-            files::remove(&copy.state)
-        })
-        .await
-    }
-
-    /// In bytes. It walks every file, so call it where blocking is allowed.
-    pub fn disk_use(&self) -> u64 {
-        let mut bytes = 0;
-        for root in [self.state.clone(), self.temporary_dir()] {
-            let _never_breaks = files::walk(&root, &mut |_, entry| {
-                bytes += entry.metadata().map_or(0, |about| about.blocks() * 512);
-                ControlFlow::Continue(true)
-            });
-        }
-        bytes
     }
 
     fn work_tree(&self, repo: &Repo) -> WorkTree {
@@ -125,7 +109,7 @@ impl Copy {
     }
 
     fn filled(&self) -> Filled {
-        self.load("filled.json")
+        self.load(FILLED)
     }
 
     /// Records are not synced: one that a crash has damaged reads as none, and the work is done again.

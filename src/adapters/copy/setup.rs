@@ -3,7 +3,10 @@
 use super::Copy;
 use crate::{
     adapters::files,
-    domain::{project, screening},
+    domain::{
+        project::{self, Packages},
+        screening,
+    },
 };
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -11,14 +14,13 @@ use sha2::{Digest, Sha256};
 use std::{
     collections::{BTreeSet, HashSet},
     fs,
-    os::unix::ffi::OsStrExt,
+    os::unix::{ffi::OsStrExt, fs::symlink},
     path::{Path, PathBuf},
 };
 
 pub const RECORD: &str = "setup.json";
 /// Exists from when setup is found to be needed until it is done, or the copy is filled again.
 pub const BEFORE: &str = "before-setup.json";
-const TEARDOWN_OWED: &str = "teardown-owed";
 
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
@@ -56,7 +58,6 @@ impl Copy {
             self.store(BEFORE, &Before { fingerprint, paths })?;
             // A run that fails may have undone the last one.
             self.store(RECORD, &Record { fingerprints: Vec::new(), ..record })?;
-            fs::write(self.state.join(TEARDOWN_OWED), "")?;
         }
         Ok(true)
     }
@@ -89,14 +90,38 @@ impl Copy {
         files::remove(&self.state.join(BEFORE))
     }
 
-    /// Whether setup has been started here since the last teardown.
-    pub fn teardown_owed(&self) -> bool {
-        self.state.join(TEARDOWN_OWED).exists()
-    }
-
-    pub fn teardown_done(&self) -> Result<()> {
-        self.forget_setup()?;
-        files::remove(&self.state.join(TEARDOWN_OWED))
+    /// For a detected setup that has failed, as it does with no network and no cache: the checkout's
+    /// packages serve a copy whose manifests ask for exactly the same. Returns whether it is now set up.
+    pub async fn set_up_from_checkout(&self, setup: &str) -> Result<bool> {
+        let (checkout, before) = (self.filled().source, self.load::<Before>(BEFORE));
+        let read = |root: &Path, path: &Path| fs::read(root.join(path)).ok();
+        let mut manifests = before.paths.iter().map(Path::new).filter(|path| is_manifest(path));
+        let is_same = manifests.all(|path| read(&self.directory, path) == read(&checkout, path));
+        let Some(wanted) = project::installed_by(setup).filter(|_| is_same) else {
+            return Ok(false);
+        };
+        for packages in wanted {
+            let name = if packages == Packages::Venv { ".venv" } else { "node_modules" };
+            let (theirs, ours) = (checkout.join(name), self.directory.join(name));
+            if !theirs.is_dir() {
+                return Ok(false);
+            }
+            let stale = ours.clone();
+            files::blocking(move || files::remove(&stale)).await?;
+            match (packages, self.python_environment()) {
+                (Packages::Venv, Some(overlay)) => symlink(overlay, ours)?,
+                (Packages::Venv, None) => return Ok(false),
+                (Packages::NodeModules, _) => {
+                    let mut copy = tokio::process::Command::new("cp");
+                    copy.arg("-RPp").arg(theirs.join(".")).arg(ours);
+                    if !copy.output().await?.status.success() {
+                        return Ok(false);
+                    }
+                }
+            }
+        }
+        tracing::warn!(setup, "setup failed, so the copy uses the checkout's packages");
+        self.setup_done(setup).map(|()| true)
     }
 
     pub(super) fn forget_setup(&self) -> Result<()> {

@@ -53,14 +53,9 @@ impl Copy {
         changed.extend(unset.map(|name| (name.to_string(), None)));
 
         let shown = |path: &Path| path.to_string_lossy().into_owned();
-        let name = format!(
-            "{}_{}",
-            self.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"),
-            digest(&self.state)
-        );
         let mut set = vec![
-            ("LEADHAND_COPY", name.clone()),
-            ("COMPOSE_PROJECT_NAME", name),
+            ("LEADHAND_COPY", self.label()),
+            ("COMPOSE_PROJECT_NAME", self.label()),
             ("PWD", shown(&self.directory)),
             ("TMPDIR", shown(&self.temporary_dir())),
             ("GIT_CEILING_DIRECTORIES", shown(&self.state)),

@@ -14,6 +14,7 @@ use super::{
     },
 };
 use crate::{
+    actors::Reclaimed,
     adapters::home::Home,
     domain::{
         design_review::Remark,
@@ -53,13 +54,6 @@ pub enum Handover {
     Resume,
     Land,
     Attach,
-}
-
-/// `POST /gc`.
-#[derive(Serialize, Deserialize)]
-pub struct Reclaimed {
-    pub removed: Vec<String>,
-    pub freed_bytes: u64,
 }
 
 impl Client {
@@ -196,8 +190,8 @@ impl Client {
         Ok(self.get::<Suggestion>(&path).await?.text)
     }
 
-    pub async fn gc(&self) -> Result<Reclaimed> {
-        self.post("/gc", &()).await
+    pub async fn gc(&self, environment: Environment) -> Result<Reclaimed> {
+        self.post("/gc", &FromShell { environment }).await
     }
 
     async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {

@@ -40,6 +40,7 @@ pub struct Proof {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
     pub setup: Option<String>,
+    pub teardown: Option<String>,
     pub include: Vec<String>,
     pub checks: Vec<Check>,
 }
@@ -125,6 +126,7 @@ impl Proof {
             notes: status.notes,
             recipe: Recipe {
                 setup: settings.setup.clone(),
+                teardown: settings.teardown.clone(),
                 include: settings.include.clone(),
                 checks,
             },

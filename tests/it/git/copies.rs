@@ -79,7 +79,7 @@ async fn a_fill_undoes_anything_and_follows_no_link() {
             );
         }
         work.sh("ln -s ~/outside link; touch $TMPDIR/x");
-        assert!(work.copy.disk_use() > 0);
+        assert!(work.copy.size(None) > 0);
         assert_eq!(Copy::list(&world.home, work.repo.folder()), ["work-1"]);
         work.copy.remove().await.unwrap();
         assert_eq!(Copy::list(&world.home, work.repo.folder()), [""; 0]);

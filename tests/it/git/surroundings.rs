@@ -20,8 +20,8 @@ async fn setup_runs_once_and_again_when_what_it_depends_on_changes() {
     let (work, newer) = world.result("echo 2 >src/yarn.lock").await;
     let setup = "mkdir -p src/deps; touch src/deps/x";
     work.refill().await;
-    assert!(!work.set_up("") && !work.copy.teardown_owed());
-    assert!(work.set_up(setup) && work.copy.teardown_owed());
+    assert!(!work.set_up(""));
+    assert!(work.set_up(setup));
     work.sh("touch c");
     assert_eq!(work.changed().await, ["c"]);
     work.refill().await;
@@ -35,8 +35,6 @@ async fn setup_runs_once_and_again_when_what_it_depends_on_changes() {
     work.sh("rm -r src/deps");
     assert!(work.set_up(setup));
     assert!(work.set_up("true"));
-    work.copy.teardown_done().unwrap();
-    assert!(!work.copy.teardown_owed() && work.set_up("true"));
 }
 
 #[tokio::test]
