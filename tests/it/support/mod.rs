@@ -1,9 +1,11 @@
 //! A scratch world in which the real binary runs goals, with an agent made of shell snippets.
 
 mod agent;
+mod goals;
 mod running;
 
 pub use agent::{Call, finish, part};
+pub use goals::NAMED;
 pub use running::{Ran, Running};
 
 use serde_json::Value;
