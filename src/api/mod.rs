@@ -1,8 +1,10 @@
-//! One HTTP API, served on the daemon's socket.
+//! One HTTP API, served on the daemon's socket and, for the page, on loopback.
 
 mod callers;
 pub mod client;
 pub mod metrics;
+mod live;
+pub mod page;
 mod presence;
 mod proposals;
 mod reads;

@@ -119,17 +119,21 @@ pub async fn events(
 }
 
 pub async fn steps(State(hub): State<Hub>, Path(id): Path<GoalId>) -> Reply<Json<Vec<StepEntry>>> {
+    Ok(Json(step_entries(&hub, &id).await?))
+}
+
+pub(super) async fn step_entries(hub: &Hub, id: &GoalId) -> Result<Vec<StepEntry>> {
     let (mut jobs, mut tries) = (HashMap::new(), HashMap::<_, u32>::new());
-    for entry in hub.store().journal(&id).await? {
+    for entry in hub.store().journal(id).await? {
         if let Event::JobStarted(job_id, job) = entry.event {
             let attempt = tries.entry(job.part().cloned()).or_default();
             *attempt += u32::from(matches!(job, Job::Part(_, Task::Work { .. })));
             jobs.insert(job_id, (job.part().cloned(), *attempt));
         }
     }
-    let mut steps = hub.steps().list(&id);
+    let mut steps = hub.steps().list(id);
     let created = |step: &StepId| {
-        hub.home().step(&id, step).metadata().and_then(|folder| folder.modified()).ok()
+        hub.home().step(id, step).metadata().and_then(|folder| folder.modified()).ok()
     };
     steps.sort_by_cached_key(|step| (JobId::of(step).map(|(job, _)| job), created(step)));
     let entry = |step: StepId| {
@@ -139,13 +143,13 @@ pub async fn steps(State(hub): State<Hub>, Path(id): Path<GoalId>) -> Reply<Json
         let label = if attempt > 0 { format!("{kind}, try {attempt}") } else { kind.to_owned() };
         Some(StepEntry { id: step.clone(), part, label })
     };
-    Ok(Json(steps.into_iter().filter_map(entry).collect()))
+    Ok(steps.into_iter().filter_map(entry).collect())
 }
 
-pub async fn log(State(hub): State<Hub>, Path((id, step)): Path<(GoalId, StepId)>) -> Reply<Body> {
-    hub.overview(&id).await?;
+pub(super) async fn check_step(hub: &Hub, id: &GoalId, step: &StepId) -> Result<()> {
+    hub.overview(id).await?;
     if !step.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
-        || !hub.home().step(&id, &step).is_dir()
+        || !hub.home().step(id, step).is_dir()
     {
         return Err(Refusal::new(
             format!("{id} has no step {step}"),
@@ -153,6 +157,11 @@ pub async fn log(State(hub): State<Hub>, Path((id, step)): Path<(GoalId, StepId)
         )
         .into());
     }
+    Ok(())
+}
+
+pub async fn log(State(hub): State<Hub>, Path((id, step)): Path<(GoalId, StepId)>) -> Reply<Body> {
+    check_step(&hub, &id, &step).await?;
     Ok(match tokio::fs::File::open(hub.steps().log_path(&id, &step)).await {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Body::empty(),
         file => Body::from_stream(ReaderStream::with_capacity(file?, 256 << 10)),

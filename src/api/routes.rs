@@ -20,7 +20,7 @@ use axum::{
 };
 
 /// Room for the longest goal, however it is escaped.
-const LARGEST_REQUEST: usize = 32 << 20;
+pub(super) const LARGEST_REQUEST: usize = 32 << 20;
 
 pub(super) type Reply<T> = Result<T, Failure>;
 pub(super) type Steered = Reply<Json<Status>>;
@@ -59,6 +59,7 @@ pub fn router(hub: Hub) -> Router {
         .route("/cards/{id}/dismiss", post(dismiss))
         .route("/gc", post(gc))
         .route("/suggestion", get(reads::suggestion))
+        .merge(super::live::routes())
         .layer(DefaultBodyLimit::max(LARGEST_REQUEST))
         .with_state(hub)
 }

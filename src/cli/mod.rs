@@ -22,6 +22,7 @@ mod serve;
 mod show;
 mod status;
 mod steer;
+mod ui;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use context::{Context, GoalArg};
@@ -65,6 +66,8 @@ enum Command {
     Proof(proof::Args),
     /// Print the daemon's metrics, as Prometheus reads them
     Metrics,
+    /// Open the page with every folder, goal and decision
+    Ui,
     /// Talk to a goal's Lead
     Say(steer::SayArgs),
     /// End the Lead's current reply; the goal goes on
@@ -141,6 +144,7 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<Exit> {
         Command::Diff(goal) => diff::run(context, goal).await,
         Command::Proof(args) => proof::run(context, args).await,
         Command::Metrics => metrics::run(context).await,
+        Command::Ui => ui::run(context).await,
         Command::Say(args) => steer::say(context, args).await,
         Command::TakeOver(goal) => steer::take_over(context, goal).await,
         Command::Pause(goal) => steer::pause(context, goal).await,

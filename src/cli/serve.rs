@@ -8,7 +8,9 @@ use crate::{
         daemon::{self, Seat, Turn, socket},
     },
     api::{
-        metrics, routes,
+        metrics,
+        page::Page,
+        routes,
         server::{Identity, Server, Service},
     },
     domain::{refusal::Refusal, request::Flags},
@@ -92,6 +94,8 @@ async fn start(context: &Context, foreground: bool) -> Result<(Server, Service)>
     {
         context.print(&format!("{error:#}"))?;
     }
-    let (routes, busy) = (routes::router(hub.clone()), hub.busy());
+    let api = routes::router(hub.clone());
+    let page = Page::start(hub.clone(), api.clone(), crate::web::files()).await?;
+    let (routes, busy) = (api.merge(page.socket_routes()), page.busy());
     Ok((server, Service { routes, busy, down: async move { hub.down().await }.boxed() }))
 }

@@ -1,6 +1,7 @@
 //! Settings from their layers: the defaults, the user's file, the folder's file, then flags.
 
 mod layer;
+pub mod switches;
 #[cfg(test)]
 mod tests;
 

@@ -108,7 +108,7 @@ impl StepFolder {
         File::open(&self.0)?.sync_all()
     }
 
-    fn file(&self, record: Record) -> PathBuf {
+    pub fn file(&self, record: Record) -> PathBuf {
         self.0.join(match record {
             Record::Spec => "spec.json",
             Record::Enforcer => "enforcer.json",

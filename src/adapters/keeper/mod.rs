@@ -12,6 +12,7 @@ mod run;
 mod shims;
 mod signals;
 mod steps;
+pub mod traces;
 mod watch;
 
 pub use steps::Steps;

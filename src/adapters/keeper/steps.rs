@@ -132,7 +132,7 @@ impl Steps {
         self.folder(goal, step).artifacts()
     }
 
-    fn folder(&self, goal: &GoalId, step: &StepId) -> StepFolder {
+    pub(super) fn folder(&self, goal: &GoalId, step: &StepId) -> StepFolder {
         StepFolder(self.home.step(goal, step))
     }
 }

@@ -185,6 +185,13 @@ impl Store {
         .await
     }
 
+    /// Newest first.
+    pub async fn newest_of_each_folder(&self) -> Result<Vec<Status>> {
+        let sql = "SELECT status FROM goals WHERE number IN (SELECT max(number) FROM goals GROUP BY folder)
+                   ORDER BY number DESC";
+        self.query(sql.into(), (), |row| json(row, 0)).await
+    }
+
     /// The goals that a starting daemon takes up.
     pub async fn live(&self) -> Result<Vec<GoalId>> {
         let sql = "SELECT id FROM goals INDEXED BY unfinished_goals WHERE unfinished AND live ORDER BY number";

@@ -190,6 +190,10 @@ impl Client {
         Ok(self.get::<Suggestion>(&path).await?.text)
     }
 
+    pub async fn open_page(&self, open: &super::page::Open) -> Result<super::page::Address> {
+        self.post("/page", open).await
+    }
+
     pub async fn gc(&self, environment: Environment) -> Result<Reclaimed> {
         self.post("/gc", &FromShell { environment }).await
     }

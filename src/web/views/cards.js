@@ -1,0 +1,113 @@
+// Needs you: every card and proposal that waits for the user.
+
+/** @import { Child, View } from "../lib/dom.js" */
+/** @import { World } from "../world.js" */
+import { act, redraw } from "../lib/data.js";
+import { h } from "../lib/dom.js";
+import { baseName, firstLine, url, words } from "../lib/format.js";
+import { decisions } from "../world.js";
+import { proposalView } from "./proposals.js";
+import { designReview } from "./review.js";
+import { banner, button, empty, focus, form, pill, prose, since, textBox } from "./widgets.js";
+
+/** @type {Map<string, string>} For each card, the answer that the user is writing words for. */
+const writing = new Map();
+
+/** @type {(world: World) => Child} */
+export function needsPage(world) {
+  const waiting = world.goals.filter((goal) => goal.proposals > 0 || decisions(world, [goal])).reverse();
+  const group = (/** @type {Goal} */ goal) =>
+    h(
+      "section.section.stack",
+      { key: goal.id },
+      h(
+        "h2",
+        {},
+        h("a.clip", { href: url`#/goal/${goal.id}` }, firstLine(goal.text)),
+        h("span.faint", {}, baseName(goal.folder)),
+      ),
+      goal.cards.length + goal.proposals === 0 && waitingBanner(goal),
+      decisionsOf(world, goal),
+    );
+  return h(
+    ".page.narrow",
+    {},
+    h("header.title", {}, h("h1", {}, "Needs you")),
+    waiting.map(group),
+    world.isLoaded &&
+      waiting.length === 0 &&
+      empty(
+        "Nothing waits for you",
+        "Questions, held proposals and design reviews from every folder come here.",
+      ),
+  );
+}
+
+/** @type {(world: World, goal: Goal) => Child} */
+export const decisionsOf = (world, goal) => [
+  goal.cards.map(cardView),
+  world.proposals.filter((proposal) => proposal.goal === goal.id).map(proposalView),
+];
+
+/** @type {(goal: Goal) => Child} */
+export const waitingBanner = (goal) =>
+  goal.waiting_for &&
+  banner(
+    goal.state === "needs_you" ? "attention" : "plain",
+    "clock",
+    prose(`Waiting for ${goal.waiting_for}`),
+    goal.waiting_for.startsWith("`leadhand resume") &&
+      button("Resume", () => act(url`goals/${goal.id}/resume`), { class: "primary" }),
+  );
+
+/** @type {(card: Card) => View} */
+function cardView(card) {
+  /** @type {(key: string, text?: string) => Promise<unknown>} */
+  const answer = (key, text) => act(url`cards/${card.id}/answer`, { answer: key, text });
+  const choose = (/** @type {string} */ key) => {
+    if (!["own_words", "remarks"].includes(key)) return answer(key);
+    writing.set(card.id, key);
+    return redraw();
+  };
+  const onkeydown = (/** @type {KeyboardEvent & { target: Element }} */ event) => {
+    const numbered = card.answers.find(({ number }) => String(number) === event.key);
+    if (!numbered || event.target.matches("textarea") || event.ctrlKey || event.metaKey || event.altKey)
+      return;
+    event.preventDefault();
+    void choose(numbered.key);
+  };
+  const key = writing.get(card.id);
+  return h(
+    "article.card",
+    { key: card.id, tabindex: -1, onkeydown },
+    h(
+      "header",
+      {},
+      pill(words(card.kind), "attention"),
+      h("span.grow.faint", {}, since(card.opened_at)),
+      card.kind === "question" &&
+        button("Dismiss", () => act(url`cards/${card.id}/dismiss`), { class: "quiet small" }),
+    ),
+    h("p.prose", {}, prose(card.about)),
+    card.screenshots && designReview(card, card.screenshots),
+    h(
+      ".answers",
+      {},
+      card.answers.map(({ number, key, label, then }) =>
+        h(
+          "button.answer",
+          { type: "button", onclick: () => choose(key) },
+          h("kbd", {}, number),
+          h("span.grow", {}, h("strong", {}, label), h("small", {}, prose(then))),
+        ),
+      ),
+    ),
+    key &&
+      form(
+        ".inline",
+        ({ text }) => answer(key, text),
+        textBox("Your words", { mounted: focus }),
+        h("button.button.primary", {}, "Send"),
+      ),
+  );
+}
