@@ -2,6 +2,7 @@
 
 mod admission;
 mod copies;
+mod cli;
 mod git;
 mod guard;
 mod keeper;
@@ -10,3 +11,4 @@ mod main_job;
 mod repositories;
 mod simulation;
 mod support;
+mod verification;

@@ -3,6 +3,7 @@
 mod agent;
 mod goals;
 mod running;
+pub mod snippets;
 
 pub use agent::{Call, finish, part};
 pub use goals::NAMED;

@@ -1,5 +1,11 @@
 //! One sentence in, verified commits out.
 
+mod checkout;
+mod checks;
+mod planning;
+mod repairs;
+mod text;
+
 use crate::support::{World, part};
 use serde_json::json;
 

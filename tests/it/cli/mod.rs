@@ -1,0 +1,108 @@
+//! The names, shapes and exit statuses that users' scripts rely on.
+
+mod daemon;
+
+use crate::support::{World, part, snippets::*};
+use serde_json::{Value, json};
+
+#[track_caller]
+fn assert_has(value: &Value, fields: Value) {
+    for (name, expected) in fields.as_object().unwrap() {
+        assert_eq!(value.get(name), Some(expected), "{name} in {value:#}");
+    }
+}
+
+#[test]
+fn a_finished_goal_can_be_listed_read_and_taken() {
+    let world = World::new();
+    world.plan(&[part("a", json!({})), part("b", json!({}))]);
+    world.role("worker", "echo said-$part | tee $part.txt");
+    let first = world.leadhand(&["run", "Fix the login"]).expect(0).stdout;
+    let second = world.run().expect(0);
+    assert!(second.stdout.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()));
+
+    let goal = world.json(&["status", "fix"]);
+    let id = goal["id"].as_str().unwrap();
+    let branch = format!("leadhand/{id}");
+    assert_has(
+        &goal,
+        json!({"text": "Fix the login", "state": "completed", "outcome": "verified", "waiting_for": null,
+               "branch": branch, "verified": 2, "total": 2}),
+    );
+    let commit = world.sh(&format!("git log --format=%H {branch} -- a.txt"));
+    assert_has(
+        &goal["parts"][0],
+        json!({"id": "a", "title": "feat: add a", "state": "completed", "lead_says_done": false, "commit": commit}),
+    );
+    assert_mentions(first, &["2 of 2 verified", "Done", &branch, "agent steps", "leadhand land"]);
+
+    let goals = world.json(&["goals"]);
+    assert_eq!([&goals[0]["id"], &goals[1]["id"]], [&second.last()["id"], &goal["id"]]);
+    assert_eq!(world.json(&["goals", "--before", goals[0]["id"].as_str().unwrap()])[0]["id"], id);
+    assert_eq!(world.json(&["-C", "..", "-C", "repo", "goals", "--limit", "1"]), json!([goals[0]]));
+
+    let log = world.leadhand(&["logs", id, "a"]).expect(0).stdout;
+    assert!(log.contains("said-a") && !log.contains("said-b"), "{log}");
+    let diff = world.leadhand(&["diff", id]).expect(0).stdout;
+    assert_eq!(world.json(&["diff", id])["diff"], diff);
+    crate::support::write(&world.path("patch"), &diff);
+    world.sh(&format!("git apply --index ../patch; git diff --cached --quiet {branch}"));
+}
+
+#[test]
+fn a_card_has_numbered_answers_and_each_rest_has_its_exit_status() {
+    let world = World::new();
+    world.role("worker", "touch broken");
+    let id = world.run().expect(3).last()["id"].as_str().unwrap().to_owned();
+    let card = &world.json(&["needs"])[0];
+    assert_has(card, json!({"goal": id, "kind": "same_requirement_failed"}));
+    for (answer, number) in card["answers"].as_array().unwrap().iter().zip(1..) {
+        assert_eq!(answer["number"], number);
+        assert!(["key", "label", "then"].iter().all(|field| answer[field].is_string()));
+    }
+    let refused = world.leadhand(&["answer", card["id"].as_str().unwrap(), "perhaps"]).expect(2);
+    assert_mentions(refused.stderr, &["(retry)"]);
+    assert_mentions(&world.watch(&id).expect(3).last()["waiting_for"], &["your answer"]);
+    world.leadhand(&["stop", &id, "--yes"]).expect(0);
+    assert_eq!(world.watch(&id).expect(4).last()["state"], "stopped");
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause_and_starts_no_goal() {
+    let world = World::new();
+    for (arguments, cause) in [
+        (&["run"][..], "There is no goal"),
+        (&["run", " "], "empty"),
+        (&["run", "--file", "absent"], "Cannot read absent"),
+        (&["run", "--agent", "nobody", "Go"], "nobody"),
+        (&["run", "--access", "most", "Go"], "most"),
+        (&["run", "--check", " ", "Go"], "check"),
+        (&["-C", "absent", "goals"], "absent"),
+        (&["status", "unknown"], "unknown"),
+        (&["answer", "unknown.1", "1"], "unknown"),
+    ] {
+        assert_mentions(world.leadhand(arguments).expect(2).stderr, &[cause]);
+    }
+    world.commit(&[(".leadhand/config.toml", "[limits]\nparalel_parts = 2\n")]);
+    assert_mentions(world.run().expect(2).stderr, &["config.toml:2", "paralel_parts"]);
+    assert_eq!(world.json(&["goals"]), json!([]));
+}
+
+#[test]
+fn with_no_app_ready_nothing_starts_and_the_fix_is_named() {
+    let mut world = World::new();
+    world.sh("rm -r $HOME/.config; mkdir $WORLD/bin; ln -s $(command -v git) $(command -v sh) $WORLD/bin");
+    world.variables.push(("PATH".into(), world.path("bin").to_string_lossy().into()));
+    assert_mentions(world.run().expect(2).stderr, &["claude", "codex", "install"]);
+    assert_eq!(world.json(&["goals"]), json!([]));
+}
+
+#[test]
+fn init_writes_what_is_detected_and_overwrites_nothing() {
+    let world = World::new();
+    world.commit(&[("Makefile", "test:\n\ttrue\n")]);
+    assert_eq!(world.json(&["init"])["checks"][0]["run"], "make test");
+    assert_mentions(world.leadhand(&["init"]).expect(2).stderr, &["exists already"]);
+    world.sh("sed 's/make test/test -e Makefile/' .leadhand/config.toml >new; mv new .leadhand/config.toml");
+    assert_mentions(&world.run().expect(0).events("started")[0], &["checks  test -e Makefile"]);
+}
