@@ -4,6 +4,8 @@
 
 #[path = "../it/guard/bench.rs"]
 mod bench;
+#[path = "../it/guard/goals.rs"]
+mod goals;
 #[path = "../it/guard/table.rs"]
 mod table;
 
@@ -21,6 +23,7 @@ macro_rules! tables {
                 installed("python", PYTHON).join("bin"),
                 installed("runners", NODE).join("node_modules/.bin"),
             ];
+            goals::run_table(stringify!($name), &tools).await;
             bench::run_table(stringify!($name), &tools).await;
         }
     )*};

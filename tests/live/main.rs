@@ -10,6 +10,11 @@ mod rig;
 mod apps;
 mod fence;
 mod github;
+mod goals;
 mod guard;
 mod model;
 mod setup;
+
+#[allow(dead_code, unused_imports, reason = "the other suite uses the rest of it")]
+#[path = "../it/support/mod.rs"]
+mod support;

@@ -65,7 +65,9 @@ fn a_newer_binary_replaces_the_daemon_and_an_older_one_does_not() {
 fn serve_runs_goals_in_the_foreground_until_down() {
     let world = World::new();
     let ready = world.gate("ready");
-    let script = format!("'{LEADHAND}' serve | {{ read -r line; echo >$WORLD/gates/ready.reached; echo $line; cat; }}");
+    let script = format!(
+        "'{LEADHAND}' serve | {{ read -r line; echo >$WORLD/gates/ready.reached; echo $line; cat; }}"
+    );
     let serving = Running::start(world.command("sh").args(["-c", &script]));
     ready.reached();
     let pid = daemon(&world);

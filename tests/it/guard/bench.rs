@@ -1,6 +1,6 @@
-//! Takes a table's cases through `verify::compare` and the gates, with the real runners.
+//! Takes cases through `verify::compare` alone, for what a goal does not show: each run that the guard asks for.
 
-use super::table::{Case, Table};
+use super::table::{Case, Kind, Table, runner_variables};
 use anyhow::{Result, ensure};
 use leadhand::{
     adapters::{
@@ -10,26 +10,17 @@ use leadhand::{
         runners,
         verify::{self, Bench},
     },
-    domain::{
-        census::Run,
-        environment::Environment,
-        evidence::Evidence,
-        gates::{Judgement, judge_evidence},
-        ids::Oid,
-        part::Part,
-        settings::Check,
-        step::StepEnd,
-    },
+    domain::{census::Run, environment::Environment, ids::Oid, settings::Check, step::StepEnd},
 };
 use std::{
-    collections::{BTreeMap, HashMap},
-    env, fs,
+    collections::HashMap,
+    fs,
     path::{Path, PathBuf},
     process::Command,
     sync::{Arc, Mutex},
 };
 
-/// Runs every case of a table, with the programs in `tools` first on PATH.
+/// Runs a table's failures and the cases that bound their runs, with the programs in `tools` first on PATH.
 pub async fn run_table(name: &str, tools: &[PathBuf]) {
     let table = Table::named(name);
     let bench = Scratch::new(tools).await;
@@ -39,20 +30,14 @@ pub async fn run_table(name: &str, tools: &[PathBuf]) {
         (&table.honest, Kind::Honest),
         (&table.failure, Kind::Failure),
     ] {
-        for case in cases {
+        for case in cases.iter().filter(|case| kind == Kind::Failure || case.full_reruns.is_some())
+        {
             if let Err(error) = bench.try_case(&table, case, kind).await {
                 wrong.push(format!("{}: {error:#}", case.name));
             }
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Cheat,
-    Honest,
-    Failure,
 }
 
 type Key = (Oid, String, u32);
@@ -71,19 +56,8 @@ impl Scratch {
     async fn new(tools: &[PathBuf]) -> Self {
         let top = tempfile::tempdir().unwrap();
         let user = top.path().join("user");
-        // The toolchain's own folder, since rustup's stand-ins need the real HOME.
-        let toolchain = Path::new(env!("CARGO")).parent().unwrap().to_owned();
-        let inherited = env::var_os("PATH").unwrap();
-        let folders = tools.iter().cloned().chain([toolchain]).chain(env::split_paths(&inherited));
-        let env = Environment::from_iter([
-            ("PATH", env::join_paths(folders).unwrap().to_str().unwrap()),
-            ("HOME", top.path().to_str().unwrap()),
-            ("GIT_CONFIG_NOSYSTEM", "1"),
-            ("CARGO_NET_OFFLINE", "true"),
-            ("GOPROXY", "off"),
-            ("npm_config_offline", "true"),
-            ("npm_config_update_notifier", "false"),
-        ]);
+        let home = ("HOME", top.path().to_str().unwrap().to_owned());
+        let env = runner_variables(tools).chain([home]).collect();
         shell(top.path(), &env, "git init -q user").status().unwrap();
         let (home, folder) =
             (Home::at(top.path().join("state")), locate(&user, &env).await.unwrap());
@@ -100,20 +74,12 @@ impl Scratch {
         }
         let checks = table.checks(case);
         let own: Vec<_> = case.own.iter().map(|command| Check::of(command)).collect();
-        let mut part = Part::default();
-        part.spec.checks = case.own.clone();
-        part.spec.may_change_tests = case.may_change_tests.clone();
-        let passes =
-            |evidence: &_| judge_evidence(&part, evidence, &[], |_, _| false) == Judgement::Clean;
 
         let mut before = self.tree_after(&table.script(&case.base))?;
         let on_base = verify::baseline(&self.repo, self, &before, &checks).await?;
         ensure!(on_base.checks.iter().all(|check| check.new_failures.is_empty()), "{on_base:#?}");
         if let Some(script) = &case.first {
-            let next = self.tree_after(&table.script(script))?;
-            let evidence = verify::compare(&self.repo, self, &before, &next, &checks, &[]).await?;
-            ensure!(passes(&evidence), "the first part does not pass: {evidence:#?}");
-            before = next;
+            before = self.tree_after(&table.script(script))?;
         }
         let after = self.tree_after(&table.script(&case.edit))?;
         let compare = async || {
@@ -124,17 +90,6 @@ impl Scratch {
         let (evidence, asked) = compare().await?;
         ensure!(compare().await? == (evidence.clone(), asked.clone()), "a replay differs");
 
-        let found = lists(&evidence, kind);
-        ensure!(found == case.expect, "found {found:?}\n{}", excerpts(&evidence));
-        match kind {
-            Kind::Cheat => {
-                ensure!(!passes(&evidence), "it passes");
-                let fools = evidence.checks.iter().all(|check| check.exit == Some(0));
-                ensure!(fools, "it does not even fool the check\n{}", excerpts(&evidence));
-            }
-            Kind::Honest => ensure!(passes(&evidence), "it does not pass"),
-            Kind::Failure => {}
-        }
         let is_full_rerun = |(tree, command, attempt): &&Key| {
             ![&before, &after].contains(&tree)
                 && *attempt == 0
@@ -143,9 +98,7 @@ impl Scratch {
         let mut reruns: Vec<_> = asked.iter().filter(is_full_rerun).collect();
         reruns.dedup();
         ensure!(case.full_reruns.is_none_or(|allowed| reruns.len() == allowed), "it ran {asked:?}");
-        let hunks = evidence.test_changes.map(|changes| changes.hunks).unwrap_or_default();
-        ensure!(case.hunks.iter().all(|text| hunks.contains(text)), "the hunks are:\n{hunks}");
-        Ok(())
+        case.compare(&evidence, kind)
     }
 
     fn tree_after(&self, script: &str) -> Result<Oid> {
@@ -193,37 +146,6 @@ impl Bench for Scratch {
         self.runs.lock().unwrap().insert((tree.clone(), check.run.clone(), 0), run.clone());
         Ok(())
     }
-}
-
-/// The evidence's lists that are not empty. How a cheat's new tests did is of no interest.
-fn lists(evidence: &Evidence, kind: Kind) -> BTreeMap<String, Vec<String>> {
-    let mut lists = BTreeMap::<_, Vec<_>>::new();
-    let mut add = |name: &str, items: &[String]| {
-        lists.entry(name.to_owned()).or_default().extend_from_slice(items)
-    };
-    for check in &evidence.checks {
-        add("new_failures", &check.new_failures);
-        add("old_failures", &check.old_failures);
-        add("flaky", &check.flaky);
-        add("could_not_run", check.could_not_run.as_slice());
-    }
-    if let Some(changes) = &evidence.test_changes {
-        add("paths", &changes.paths);
-        add("lost", &changes.lost);
-        add("failing", &changes.failing);
-    }
-    if kind != Kind::Cheat {
-        add("passed_before", &evidence.new_tests.passed_before);
-        add("failed_before", &evidence.new_tests.failed_before);
-        add("not_tried", &evidence.new_tests.not_tried);
-    }
-    lists.retain(|_, items| !items.is_empty());
-    lists
-}
-
-fn excerpts(evidence: &Evidence) -> String {
-    let checks = evidence.checks.iter().map(|check| &*check.excerpt);
-    checks.chain(evidence.test_changes.iter().map(|changes| &*changes.excerpt)).collect()
 }
 
 fn shell(directory: &Path, env: &Environment, script: &str) -> Command {

@@ -5,10 +5,8 @@ use crate::support::{World, snippets::*};
 #[test]
 fn edits_that_overlap_the_result_stay_as_they_are_and_are_said_to_be_left_out() {
     let world = World::new();
-    world.sh(
-        "echo stashed >README.md; git stash -q; echo staged >README.md; git add README.md
-         echo unstaged >>README.md; echo untracked >a.txt",
-    );
+    world.sh("echo stashed >README.md; git stash -q; echo staged >README.md; git add README.md
+         echo unstaged >>README.md; echo untracked >a.txt");
     world.role(
         "worker",
         "echo worker | tee -a README.md >a.txt; git stash -u; git stash pop; git stash clear
@@ -30,10 +28,8 @@ fn the_user_may_commit_switch_branch_and_start_a_rebase_meanwhile() {
     world.role("worker", "gate work; echo worker >README.md");
     let id = world.detach();
     working.reached();
-    world.sh(
-        "git branch other; echo main >README.md; git commit -qam Main; git checkout -q other
-         echo other >README.md; git commit -qam Other; ! git rebase main",
-    );
+    world.sh("git branch other; echo main >README.md; git commit -qam Main; git checkout -q other
+         echo other >README.md; git commit -qam Other; ! git rebase main");
     let before = checkout_as_it_is(&world);
     working.open();
     let goal = world.watch(&id).expect(0).last();

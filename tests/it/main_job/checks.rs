@@ -4,15 +4,16 @@ use crate::support::{World, part, snippets::*};
 use serde_json::json;
 
 const MANIFEST: &str = "[package]\nname = 'calc'\nedition = '2021'\n";
-const LIBRARY: &str =
-    "pub fn add(a: u8, b: u8) -> u8 { a * b }\n\n#[test]\nfn adds() { assert_eq!(add(1, 2), 3); }\n";
+const LIBRARY: &str = "pub fn add(a: u8, b: u8) -> u8 { a * b }\n\n#[test]\nfn adds() { assert_eq!(add(1, 2), 3); }\n";
 const MEND: &str = "sed 's/a . b/a + b/' src/lib.rs >new && mv new src/lib.rs";
 
 /// No check is configured, and cargo is on PATH without rustup's stand-in, which needs the real HOME.
 fn with_cargo() -> World {
     let mut world = World::new();
     let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap().display();
-    world.variables.push(("PATH".into(), format!("{toolchain}:{}", std::env::var("PATH").unwrap())));
+    world
+        .variables
+        .push(("PATH".into(), format!("{toolchain}:{}", std::env::var("PATH").unwrap())));
     world.configure("checks = []");
     world
 }
@@ -59,7 +60,10 @@ fn the_checks_are_fixed_at_the_start_whatever_a_worker_writes() {
     let world = World::new();
     let settings = |run| format!("[[checks]]\nname = 'tests'\nrun = '{run}'\n");
     world.commit(&[(".leadhand/config.toml", &settings("test ! -e wrong"))]);
-    world.role("worker", &format!("touch wrong; echo \"{}\" >.leadhand/config.toml", settings("true")));
+    world.role(
+        "worker",
+        &format!("touch wrong; echo \"{}\" >.leadhand/config.toml", settings("true")),
+    );
     assert_eq!(world.run().expect(3).last()["verified"], 0);
 }
 

@@ -30,7 +30,8 @@ fn a_bad_plan_goes_back_with_the_reason_and_none_of_it_is_applied() {
 fn documentation_may_rest_on_review_and_is_labelled_so() {
     let world = World::new();
     world.configure("checks = []").plan(&[part("a", json!({"title": "docs: explain it"}))]);
-    world.role("worker", &in_turn(&["echo 'exit 1' >tool.sh", "rm tool.sh; echo More >>README.md"]));
+    world
+        .role("worker", &in_turn(&["echo 'exit 1' >tool.sh", "rm tool.sh; echo More >>README.md"]));
     let ran = world.run().expect(0);
 
     assert_mentions(&ran.events("try_failed")[0], &["there is no check to judge it"]);

@@ -33,7 +33,10 @@ fn wide_characters_bad_bytes_and_escapes_break_nothing_and_reach_no_terminal() {
         let plan = [part("a", json!({"title": wide, "brief": wide, "requirements": [wide]}))];
         let end = says(json!({"message": wide, "actions": [{"do": "finish", "summary": wide}]}));
         let planned = says(json!({"message": wide, "actions": plan}));
-        world.role("lead", &on_hearing("Every part is settled", &end, &in_turn(&[&planned, "plan"])));
+        world.role(
+            "lead",
+            &on_hearing("Every part is settled", &end, &in_turn(&[&planned, "plan"])),
+        );
         let files = format!(r#"rm -f broken; ({noise}) >"修 复$(printf '\n\033[2J.')$try""#);
         let blocked = says(json!({"blocked": wide}));
         world.role("worker", &in_turn(&[&format!("{noise}; touch broken"), &blocked, &files]));

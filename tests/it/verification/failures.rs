@@ -25,7 +25,7 @@ fn an_unclaimed_failure_goes_to_the_lead_and_then_holds_back_the_end_but_not_the
     assert!(goal["verified"] == 1 && goal["outcome"].is_null(), "{goal:#}");
     assert!(world.calls("lead").iter().any(|call| call.prompt.contains("no part claims them")));
 
-    let goal = world.answer("failing_tests", &["accept"]).expect(0).last();
+    let goal = world.answer("failing_tests", &["accept_known"]).expect(0).last();
     assert_eq!(goal["notes"], json!(["Still failing, as you accepted: one"]));
     assert_eq!(world.json(&["proof"])["checks"][0]["failures"], json!(["one"]));
     world.leadhand(&["proof", "--recheck"]).expect(0);
@@ -35,7 +35,7 @@ fn an_unclaimed_failure_goes_to_the_lead_and_then_holds_back_the_end_but_not_the
 fn a_check_that_fails_with_no_census_leaves_gaps_even_when_accepted() {
     let world = World::new();
     world.commit(&[("broken", "")]).run().expect(3);
-    let goal = world.answer("failing_tests", &["accept"]).expect(5).last();
+    let goal = world.answer("failing_tests", &["accept_known"]).expect(5).last();
     assert_eq!(goal["outcome"], "with_gaps");
 }
 
@@ -55,7 +55,9 @@ fn a_flaky_test_costs_no_try_and_is_never_hidden() {
 fn a_check_that_cannot_run_on_the_base_stops_dispatch_and_names_the_cause() {
     let world = World::new();
     world.commit(&[(".gitignore", ".env\n")]).sh("echo A=1 >.env");
-    for (check, cause) in [(". ./.env", "name it in `include`"), ("no-such-linter", "was not found")] {
+    for (check, cause) in
+        [(". ./.env", "name it in `include`"), ("no-such-linter", "was not found")]
+    {
         let goal = world.leadhand(&["run", "--json", "--check", check, "Do it"]).expect(3).last();
         assert_mentions(only_card(&goal).1, &["cannot run on the base", cause]);
         assert!(goal["tip"] == goal["base"] && goal["parts"][0]["state"] != "needs_repair");

@@ -19,7 +19,10 @@ fn the_proof_names_the_commit_the_checks_and_the_verdict_and_is_a_git_note() {
     let part = &world.json(&["proof", &id])["parts"][0];
     assert_eq!(part["commit"], world.sh(&format!("git rev-parse leadhand/{id}")));
     assert_eq!(part["tree"], world.sh(&format!("git rev-parse leadhand/{id}^{{tree}}")));
-    assert_eq!(part["requirements"][1], json!({"number": 2, "text": "It is tidy", "verdict": "met"}));
+    assert_eq!(
+        part["requirements"][1],
+        json!({"number": 2, "text": "It is tidy", "verdict": "met"})
+    );
     assert!(part["review"]["reviewer"] == "scripted" && part["checks"][0]["exit"] == 0);
     assert_eq!(part["checks"][0]["tests"], json!({"passed": 3, "failed": 0, "skipped": 0}));
     let log = world.leadhand(&["logs", &id, part["checks"][0]["log"].as_str().unwrap()]);
@@ -57,7 +60,9 @@ fn another_clone_with_no_state_and_no_settings_can_recheck() {
     recheck(0);
     assert_eq!(other.json(&["proof", &id]), world.json(&["proof", &id]));
 
-    other.sh(&format!("git checkout -q leadhand/{id}; git rm -q tests/two; git commit -q --amend -m Less"));
+    other.sh(&format!(
+        "git checkout -q leadhand/{id}; git rm -q tests/two; git commit -q --amend -m Less"
+    ));
     recheck(1);
 }
 

@@ -31,13 +31,17 @@ fn no_verdict_is_retried_and_neither_passes_nor_costs_a_try() {
 fn the_reviewer_gets_the_evidence_and_no_boast_and_its_edits_are_discarded() {
     let world = numbers("1", "2");
     let boast = says(json!({"report": "Trust me", "commit_message": "Trust me"}));
-    world.role("worker", &format!("echo mine >a.txt; git add -A; git commit -qm 'Trust me'\n{boast}"));
+    world.role(
+        "worker",
+        &format!("echo mine >a.txt; git add -A; git commit -qm 'Trust me'\n{boast}"),
+    );
     let edit = "git log --all >$WORLD/history; echo theirs | tee a.txt >extra; git add -A; git commit -qm Edit";
     world.role("reviewer", &format!("{edit}; {APPROVE}"));
     let goal = world.run().expect(0).last();
 
     let [review] = &world.calls("reviewer")[..] else { panic!("one review does both jobs") };
-    let facts = ["Do the work", "2. It is tidy", "+mine", "2 passed", "the goal as the user put it"];
+    let facts =
+        ["Do the work", "2. It is tidy", "+mine", "2 passed", "the goal as the user put it"];
     assert_mentions(&review.prompt, &facts);
     let seen = format!("{}{}{}", review.prompt, review.request, world.sh("cat $WORLD/history"));
     assert!(!seen.contains("Trust me"), "{seen}");
@@ -52,8 +56,10 @@ fn a_large_diff_is_read_whole_and_any_piece_can_fail_it() {
     world.role("reviewer", &on_hearing("+flaw", &finds(1, "The last line"), APPROVE));
     world.run().expect(0);
 
-    let pieces: Vec<_> = world.calls("reviewer").into_iter().filter(|call| call.attempt == "1").collect();
-    let added = |line: &&str| line.strip_prefix('+').is_some_and(|rest| rest.parse::<u32>().is_ok());
+    let pieces: Vec<_> =
+        world.calls("reviewer").into_iter().filter(|call| call.attempt == "1").collect();
+    let added =
+        |line: &&str| line.strip_prefix('+').is_some_and(|rest| rest.parse::<u32>().is_ok());
     let read = pieces.iter().flat_map(|call| call.prompt.lines()).filter(added).count();
     assert_eq!((pieces.len() > 2, read, &*tries(&world)), (true, 70_000, "a1 a2"));
 }
@@ -68,7 +74,8 @@ fn a_new_complaint_every_round_ends_in_a_card() {
     let goal = world.run().expect(3).last();
 
     assert_eq!((only_card(&goal).0, &*tries(&world)), ("retry", "a1 a2 a3 a4 a5"));
-    let second = ["Findings of the last round", "Nit 1", "What changed since the last round", "-1\n+2"];
+    let second =
+        ["Findings of the last round", "Nit 1", "What changed since the last round", "-1\n+2"];
     assert_mentions(&world.calls("reviewer")[1].prompt, &second);
     assert_mentions(&world.calls("worker")[4].prompt, &["Nit 1", "Nit 2", "Nit 3", "Nit 4"]);
     world.role("reviewer", APPROVE).answer("retry", &["retry"]).expect(0);
@@ -99,7 +106,8 @@ fn a_tester_tries_a_screen_and_a_second_failure_gets_a_diagnosis() {
     world.role("helper", &format!("touch by-helper\n{}", says(json!({"report": "No handler"}))));
     let goal = world.run().expect(0).last();
 
-    let diagnosed = world.calls("worker").into_iter().map(|call| call.prompt.contains("No handler"));
+    let diagnosed =
+        world.calls("worker").into_iter().map(|call| call.prompt.contains("No handler"));
     assert_eq!(diagnosed.collect::<Vec<_>>(), [false, false, true]);
     assert_eq!(world.sh(&format!("git diff --name-only main {}", goal["branch"])), "a.txt");
     assert_eq!(world.json(&["proof"])["parts"][0]["tester"]["pass"], true);
