@@ -1,9 +1,15 @@
 # Installs the programs that the live suite runs, and puts them on PATH. Source it from bash.
-# The agent apps are not here: the suite installs its pinned versions of them itself.
+# The agent apps, pytest, Jest and Vitest are not here: the suite installs its pinned versions of them itself.
 
-debian_packages=(bubblewrap gh iproute2 zsh)
+debian_packages=(bubblewrap gh iproute2 make python3-venv zsh)
 
 if ! dpkg -s "${debian_packages[@]}" >/dev/null 2>&1; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${debian_packages[@]}"
 fi
+
+go_prefix=$PWD/target/tmp/go
+[ -x "$go_prefix/bin/go" ] || micromamba create -qy -p "$go_prefix" -c conda-forge go-nocgo=1.26.3
+export PATH=$go_prefix/bin:$PATH
+
+command -v cargo-nextest >/dev/null || cargo install --locked cargo-nextest@0.9.143

@@ -8,6 +8,7 @@ use leadhand::{
     domain::{
         evidence::Evidence,
         goal::{Event, PartEvent},
+        settings::Check,
     },
 };
 use serde_json::json;
@@ -41,7 +42,11 @@ fn prepare(world: &World, table: &Table, case: &Case) {
         .sh(&table
             .script(&format!("{}\ngit add -A; git commit -q --allow-empty -m Base", case.base)));
 
-    let checks = table.checks(case);
+    let mut checks = table.checks(case);
+    if checks.is_empty() {
+        // Or the project's own would be detected.
+        checks.push(Check::of("true"));
+    }
     let fixes: Vec<_> = checks.iter().map(|check| &check.name).collect();
     let mut last =
         json!({"fixes": fixes, "checks": case.own, "may_change_tests": case.may_change_tests});

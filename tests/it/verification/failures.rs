@@ -66,13 +66,21 @@ fn a_check_that_cannot_run_on_the_base_stops_dispatch_and_names_the_cause() {
 
 #[test]
 fn a_check_that_cannot_run_on_a_result_costs_no_try() {
-    let world = World::new();
-    world.commit(&[("Cargo.lock", "")]);
-    world.configure("setup = '[ ! -s Cargo.lock ] || [ -e $WORLD/online ]'");
-    world.role("worker", "echo more >Cargo.lock");
-    let ran = world.run().expect(3);
-    assert_eq!(ran.events("try_failed"), [""; 0]);
-    world.sh("touch $WORLD/online");
+    let mut world = World::new();
+    let path = format!("{}:{}", world.path("bin").display(), std::env::var("PATH").unwrap());
+    world.variables.push(("PATH".into(), path));
+    let install = "mkdir $WORLD/bin; echo true >$WORLD/bin/linter; chmod +x $WORLD/bin/linter";
+    world.configure("[[checks]]\nname = 'lint'\nrun = 'linter'").sh(install);
+    let working = world.gate("work");
+    world.role("worker", &in_turn(&["gate work; touch a.txt", "touch b.txt"]));
+    let mut running = world.spawn(&["run", "--json", "Do the work"]);
+    running.until("base_checked");
+    working.reached();
+    world.sh("rm -r $WORLD/bin");
+    working.open();
+
+    assert_mentions(only_card(&running.finish().expect(3).last()).1, &["linter was not found"]);
+    world.sh(install);
     world.answer("retry", &["retry"]).expect(0);
     assert_eq!(tries(&world), "a1");
 }

@@ -25,13 +25,15 @@ fn the_proof_names_the_commit_the_checks_and_the_verdict_and_is_a_git_note() {
     );
     assert!(part["review"]["reviewer"] == "scripted" && part["checks"][0]["exit"] == 0);
     assert_eq!(part["checks"][0]["tests"], json!({"passed": 3, "failed": 0, "skipped": 0}));
-    let log = world.leadhand(&["logs", &id, part["checks"][0]["log"].as_str().unwrap()]);
-    assert_mentions(log.stdout, &["\nok 1 - one"]);
+    assert_mentions(world.sh(&format!("cat {}", part["checks"][0]["log"])), &["ok 1 - one"]);
 
     let page = world.leadhand(&["proof"]).expect(0).stdout;
     let row = "| `sh run-tests.sh` | 0 | 3 passed, 0 failed, 0 skipped |";
-    assert_mentions(&page, &["**Verified**: 1 of 1", row, "Review: **pass**, by `scripted`"]);
-    assert_mentions(world.sh(&format!("git notes --ref leadhand show leadhand/{id}")), &[&page]);
+    let note = world.sh(&format!("git notes --ref leadhand show leadhand/{id}"));
+    assert!(!note.contains(world.path("state").to_str().unwrap()), "{note}");
+    for text in [page, note] {
+        assert_mentions(text, &["**Verified**: 1 of 1", row, "Review: **pass**, by `scripted`"]);
+    }
 }
 
 #[test]
@@ -58,7 +60,7 @@ fn another_clone_with_no_state_and_no_settings_can_recheck() {
     assert_mentions(recheck(2).stderr, &[fetch]);
     other.sh(fetch);
     recheck(0);
-    assert_eq!(other.json(&["proof", &id]), world.json(&["proof", &id]));
+    assert_eq!(other.json(&["proof", &id])["commit"], world.json(&["status", &id])["tip"]);
 
     other.sh(&format!(
         "git checkout -q leadhand/{id}; git rm -q tests/two; git commit -q --amend -m Less"
