@@ -2,8 +2,8 @@
 
 mod callers;
 pub mod client;
-pub mod metrics;
 mod live;
+pub mod metrics;
 pub mod page;
 mod presence;
 mod proposals;

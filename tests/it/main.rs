@@ -1,8 +1,8 @@
 //! The integration tests, in one binary. They need only Rust, git and sh.
 
 mod admission;
-mod copies;
 mod cli;
+mod copies;
 mod git;
 mod guard;
 mod keeper;

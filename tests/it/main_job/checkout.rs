@@ -16,7 +16,7 @@ fn edits_that_overlap_the_result_stay_as_they_are_and_are_said_to_be_left_out() 
     let ran = world.leadhand(&["run", "--json", "--deliver", "merge", "Do the work"]).expect(0);
 
     assert_eq!(checkout_as_it_is(&world), before);
-    assert_mentions(&ran.events("started")[0].to_lowercase(), &["uncommitted"]);
+    assert_mentions(ran.events("started")[0].to_lowercase(), &["uncommitted"]);
     assert_eq!(on_branch(&world, &ran.last(), "README.md"), "# Sample\nworker");
     assert_mentions(world.leadhand(&["status"]).stdout, &["Not landed", "leadhand land"]);
 }

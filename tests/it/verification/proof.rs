@@ -81,3 +81,10 @@ fn a_goal_that_waits_for_the_user_is_not_called_verified() {
         assert_mentions(world.leadhand(&["proof"]).stdout, &["**Not finished**"]);
     }
 }
+
+#[test]
+fn a_branch_that_was_merged_and_deleted_still_matches() {
+    let (world, id) = proven();
+    world.sh(&format!("git merge -q leadhand/{id}; git branch -d leadhand/{id}"));
+    world.leadhand(&["proof", &id, "--recheck"]).expect(0);
+}

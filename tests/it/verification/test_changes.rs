@@ -91,3 +91,14 @@ fn tests_that_a_stage_check_lost_can_be_restored() {
     let goal = world.run().expect(0).last();
     assert_eq!(on_branch(&world, &goal, "tests/one"), "grep -qx 1 one.txt");
 }
+
+#[test]
+fn a_part_that_restores_nothing_is_not_verified_and_not_planned_again() {
+    let world = numbers("1", "2");
+    world.configure(
+        "limits.steps_per_goal = 15\n[[checks]]\nname = 'tests'\nrun = 'sh run-tests.sh'\nwhen = 'stage'",
+    );
+    world.role("worker", "rm -f tests/one; touch $part$try").role("reviewer", APPROVE);
+    let goal = world.run().expect(3).last();
+    assert!(goal["total"] == 2 && goal["agent_steps"].as_u64() < Some(15), "{goal:#}");
+}
