@@ -13,6 +13,7 @@ mod gc;
 mod goals;
 mod init;
 mod logs;
+mod manual;
 mod metrics;
 mod proof;
 mod proposals;
@@ -24,7 +25,9 @@ mod status;
 mod steer;
 mod ui;
 
-use clap::{CommandFactory, Parser, Subcommand};
+pub use manual::reference;
+
+use clap::{Parser, Subcommand};
 use context::{Context, GoalArg};
 use exit::Exit;
 use std::{path::PathBuf, process::ExitCode};
@@ -114,6 +117,8 @@ enum Command {
     DaemonStatus,
     /// Remove idle copies, and the logs of old goals
     Gc,
+    /// Write the man pages into a directory
+    Man { directory: PathBuf },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -167,10 +172,7 @@ async fn dispatch(context: &Context, command: Command) -> anyhow::Result<Exit> {
         Command::Down => daemon::down(context).await,
         Command::DaemonStatus => daemon::status(context).await,
         Command::Gc => gc::run(context).await,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "leadhand", &mut script);
-            context.print(String::from_utf8(script)?.trim_end()).map(|()| Exit::Done)
-        }
+        Command::Man { directory } => manual::man(context, directory),
+        Command::Completions { shell } => manual::completions(context, shell),
     }
 }

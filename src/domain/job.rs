@@ -327,6 +327,8 @@ impl Setback {
                     FaultKind::Model => ModelRejected,
                     FaultKind::UsageLimit { resets_at } => UsageLimit(resets_at),
                     FaultKind::Unavailable => ProviderDown,
+                    // The work is kept, and the cap then asks the user.
+                    FaultKind::OverBudget => Cancelled,
                     FaultKind::ContextFull | FaultKind::Crashed => NoAnswer,
                 };
                 (kind, fault.message.clone())

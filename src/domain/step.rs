@@ -53,6 +53,9 @@ pub struct AgentCall {
     pub permission: Permission,
     /// Whether the app may start agents of its own.
     pub subagents: bool,
+    /// What is left of the goal's money cap, for an app that can stop itself there.
+    #[serde(default)]
+    pub budget_usd: Option<f64>,
     pub denied_commands: Vec<String>,
     /// The tool servers that the agent gets, by name.
     #[serde(default)]
@@ -148,6 +151,7 @@ pub enum FaultKind {
     /// The provider is overloaded or out of reach, which passes.
     Unavailable,
     ContextFull,
+    OverBudget,
     /// The agent exited with an error, or without a result.
     Crashed,
 }

@@ -81,6 +81,7 @@ impl Bench {
             reply_schema: json!({"type": "object", "properties": {"pass": {"type": "boolean"}}}),
             permission: Permission::Edit,
             subagents: true,
+            budget_usd: None,
             denied_commands: Vec::new(),
             connections: Default::default(),
             own_tools: false,

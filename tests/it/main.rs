@@ -3,6 +3,7 @@
 mod admission;
 mod cli;
 mod copies;
+mod generated;
 mod git;
 mod guard;
 mod keeper;

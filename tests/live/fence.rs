@@ -76,6 +76,7 @@ impl Bench {
             reply_schema: json!({"type": "object", "properties": {"done": {"type": "boolean"}}}),
             permission: Permission::Edit,
             subagents: false,
+            budget_usd: None,
             connections: Default::default(),
             own_tools: false,
             denied_commands: Vec::new(),

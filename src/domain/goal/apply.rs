@@ -8,7 +8,7 @@ use crate::domain::{
     card::{Budget, Card},
     evidence::Evidence,
     ids::PartId,
-    job::{Job, JobId, Lane, Task},
+    job::{Job, JobId, Lane, SetbackKind, Task},
     news::Topic,
     part::{Approval, Candidate, Gate, Part, Phase, Prepared, Settlement, TRIES_IN_A_ROW},
     plan::PartSpec,
@@ -81,6 +81,10 @@ impl Goal {
             Event::JobEnded { id, spent, setback, .. } => {
                 let OpenJob { job, interrupt } = self.jobs.remove(&id).expect("an open job");
                 self.spending.usage += spent;
+                if setback == Some(SetbackKind::LowDisk) && job.role().is_some() {
+                    // No agent was called.
+                    self.spending.agent_steps -= 1;
+                }
                 if setback.is_none() {
                     self.holds.remove(&job.lane());
                 }

@@ -78,7 +78,7 @@ impl Goal {
     pub(super) fn spent_budget(&self) -> Option<(Budget, String)> {
         let (spent, limits) = (&self.spending, &self.charter.settings.limits);
         let (steps, cost, time) = spent.granted_at;
-        if spent.agent_steps - steps >= limits.steps_per_goal {
+        if spent.agent_steps.saturating_sub(steps) >= limits.steps_per_goal {
             let about = format!(
                 "The goal has taken {} agent steps. Allow {} more (`limits.steps_per_goal`)?",
                 spent.agent_steps, limits.steps_per_goal
@@ -107,6 +107,11 @@ impl Goal {
                 ),
             )
         })
+    }
+
+    pub fn money_left(&self) -> Option<f64> {
+        let spent = self.spending.usage.cost_usd.unwrap_or_default() - self.spending.granted_at.1;
+        Some((self.charter.settings.limits.money_cap(self.spending.metered)? - spent).max(0.01))
     }
 
     pub(super) fn grant(&mut self, budget: Budget) {

@@ -145,6 +145,7 @@ async fn a_fenced_reader_has_its_script_and_request_and_cannot_write_its_copy() 
                 reply_schema: Value::Null,
                 permission: Permission::ReadOnly,
                 subagents: false,
+                budget_usd: None,
                 connections: Default::default(),
                 own_tools: false,
                 denied_commands: Vec::new(),

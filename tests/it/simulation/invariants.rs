@@ -129,7 +129,7 @@ impl Ledger {
             .filter(|open| matches!(open.job, Job::Part(_, Task::Work { .. })))
             .count();
         assert!(workers <= goal.charter.settings.limits.parallel_parts, "too many workers");
-        let steps = goal.spending.agent_steps - goal.spending.granted_at.0;
+        let steps = goal.spending.agent_steps.saturating_sub(goal.spending.granted_at.0);
         assert!(
             steps <= goal.charter.settings.limits.steps_per_goal,
             "the cap on steps was passed"

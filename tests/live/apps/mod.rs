@@ -90,6 +90,7 @@ impl Bench {
             reply_schema: schema_for!(Plan).into(),
             permission: Permission::Edit,
             subagents: true,
+            budget_usd: None,
             denied_commands: Vec::new(),
             connections: Default::default(),
             own_tools: false,

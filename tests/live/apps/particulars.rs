@@ -5,7 +5,7 @@ use crate::{
     model::{Answer::*, INPUT_TOKENS, Request},
     rig::{App, DUMMY_KEY, User, isolated},
 };
-use leadhand::domain::step::{FaultKind, Permission};
+use leadhand::domain::step::{FaultKind, Permission, StepEnd};
 use serde_json::json;
 use std::{fs, time::Duration};
 
@@ -105,4 +105,20 @@ async fn faults_are_told_apart(app: App) {
 
     bench.call.agent.command = vec![app.name().into(), "--no-such-flag".into()];
     assert_eq!(bench.fault().await, FaultKind::NotStarted);
+}
+
+for_apps!([claude]: a_model_that_loops_is_stopped_at_what_is_left_of_the_money_cap);
+
+async fn a_model_that_loops_is_stopped_at_what_is_left_of_the_money_cap(app: App) {
+    let mut bench = Bench::new(app, |_| Shell("true".into())).await;
+    bench.call.budget_usd = Some(0.01);
+    for _turn in 0..2 {
+        let (outcome, _) = bench.run().await;
+        assert!(
+            matches!(&outcome.end, StepEnd::Failed(fault) if fault.kind == FaultKind::OverBudget)
+        );
+        let cost = outcome.usage.cost_usd.unwrap();
+        assert!((0.01..0.02).contains(&cost), "{cost}");
+        bench.follow_up(&outcome);
+    }
 }

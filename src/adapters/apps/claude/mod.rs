@@ -93,6 +93,12 @@ impl App for ClaudeCode {
         command.args(call.agent.model.iter().map(|model| format!("--model={model}")));
         command.args(call.agent.effort.iter().map(|effort| format!("--effort={effort}")));
         command.args(turn.follow_up.map(|earlier| format!("--resume={}", earlier.conversation.id)));
+        // It counts a conversation's cost from its start.
+        let before = turn
+            .follow_up
+            .and_then(|earlier| earlier.conversation.spent.cost_usd)
+            .unwrap_or_default();
+        command.args(call.budget_usd.map(|left| format!("--max-budget-usd={}", before + left)));
         permit(call, command);
         connect(turn, command)?;
 
@@ -282,6 +288,7 @@ impl Session {
         let (error, status) = (text(&self.api_error["error"]), result["api_error_status"].as_u64());
         match (error, status) {
             _ if result["startup_failure_reason"].is_string() => FaultKind::NotStarted,
+            _ if result["subtype"] == "error_max_budget_usd" => FaultKind::OverBudget,
             _ if result["terminal_reason"] == "prompt_too_long" => FaultKind::ContextFull,
             _ if result["api_error"] == "usage_limit_reached" => {
                 FaultKind::UsageLimit { resets_at: self.resets_at }
