@@ -7,7 +7,7 @@ use crate::domain::{
     ids::PartId,
     job::{Job, JobId, Output, Report, Residue, Setback, SetbackKind, Task},
     news::{News, Topic},
-    part::{Approval, Checked, FREE_BLOCKS, Failure, Gate, Offer, Phase, Placed, Review},
+    part::{Approval, Checked, FREE_BLOCKS, Failure, Gate, Offer, Phase, Placed, Prepared, Review},
     reply::{Role, Verdict},
     restart, text,
 };
@@ -19,6 +19,10 @@ impl Turn<'_> {
     pub fn finish_job(&mut self, id: JobId, Report { mut residue, result }: Report) {
         let Some(OpenJob { job, interrupt }) = self.goal.jobs.get(&id).cloned() else { return };
         let result = result.and_then(|output| self.unless_unrunnable(&job, output));
+        // First, so that this job's cost counts toward the cap.
+        if residue.metered && !self.goal.spending.metered {
+            self.emit(Event::MeteringBegan);
+        }
         self.emit(Event::JobEnded {
             id,
             spent: residue.spent,
@@ -34,6 +38,10 @@ impl Turn<'_> {
             Err(Setback { kind: SetbackKind::UsageLimit(resets_at), .. }),
         ) = (limited, job.role(), &result)
         {
+            if let Job::Part(part, Task::Work { .. }) = &job {
+                // This prompt has had its countdown.
+                self.emit_for(part, PartEvent::PreparedSet(Prepared::Sendable));
+            }
             return self.meet_usage_limit(role, agent, *resets_at, spares);
         }
         let outdated = interrupt == Some(Interrupt::Obsolete)
@@ -51,14 +59,11 @@ impl Turn<'_> {
     }
 
     fn keep(&mut self, job: &Job, residue: Residue, at_limit: bool) {
-        let Residue { saved, conversation, denials, metered, rules, .. } = residue;
+        let Residue { saved, conversation, denials, rules, .. } = residue;
         // After a usage limit the provider's cache is cold, and a short brief costs less than a long conversation.
         let conversation = conversation.map(|kept| {
             if at_limit && kept.context_tokens > COLD_CONTEXT { Default::default() } else { kept }
         });
-        if metered && !self.goal.spending.metered {
-            self.emit(Event::MeteringBegan);
-        }
         rules.into_iter().for_each(|rules| self.notice_rules(*rules));
         if !denials.is_empty() {
             self.emit(Event::Noted(format!(
