@@ -62,6 +62,7 @@ impl<T: Trade> Actor for Hand<T> {
                 let (job, span) = (site.job, site.span());
                 let run = async move {
                     let result = T::perform(&site, *order).await;
+                    crate::adapters::failpoint::may_panic("hand", &site.charter().id);
                     Box::new(site.report(result).await)
                 };
                 let report = AssertUnwindSafe(run.instrument(span)).catch_unwind();

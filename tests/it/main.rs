@@ -1,8 +1,10 @@
 //! The integration tests, in one binary. They need only Rust, git and sh.
 
 mod admission;
+mod cards;
 mod cli;
 mod copies;
+mod crashes;
 mod generated;
 mod git;
 mod guard;
@@ -11,5 +13,7 @@ mod landing;
 mod main_job;
 mod repositories;
 mod simulation;
+mod steering;
+mod supervision;
 mod support;
 mod verification;

@@ -110,6 +110,7 @@ impl Actor for FolderActor {
                 let (goal, shared) = (&wish.holder.goal, &state.context.shared);
                 let terms = || (wish.disk_ceiling_mb, shared.environment(goal).unwrap_or_default());
                 state.borrowers.entry(goal.clone()).or_insert_with(terms);
+                crate::adapters::failpoint::may_panic("folder", goal);
                 state.pool.borrow(wish, reply);
             }
             Message::Return(holder) => state.pool.take_back(|held| *held == holder),

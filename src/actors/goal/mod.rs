@@ -111,7 +111,10 @@ impl Actor for GoalActor {
                 // The state may be ahead of the journal, so it has to be read again.
                 fault.map_or(Ok(()), Err)?;
             }
-            Message::Finished(job, report) => state.commit(Input::Finished(job, report)).await?,
+            Message::Finished(job, report) => {
+                crate::adapters::failpoint::may_panic("goal", &state.id);
+                state.commit(Input::Finished(job, report)).await?
+            }
             Message::Tick => state.commit(Input::Tick).await?,
         }
         state.take_effect().await?;

@@ -5,7 +5,6 @@ use leadhand::domain::{
     goal::{Admission, Entry, Event, Goal, Input, Mode, PartEvent, Ruling, Steer},
     ids::{Oid, PartId, Revision},
     job::{Job, JobId, Lane, Task},
-    news::Topic,
     part::{Approval, Part, Saved, Settlement},
     plan::Risk,
     reply::Verdict,
@@ -129,15 +128,6 @@ impl Ledger {
             .filter(|open| matches!(open.job, Job::Part(_, Task::Work { .. })))
             .count();
         assert!(workers <= goal.charter.settings.limits.parallel_parts, "too many workers");
-        let steps = goal.spending.agent_steps.saturating_sub(goal.spending.granted_at.0);
-        assert!(
-            steps <= goal.charter.settings.limits.steps_per_goal,
-            "the cap on steps was passed"
-        );
-        assert!(
-            goal.cards.values().all(|card| card.reminders <= 3),
-            "a card was repeated too often"
-        );
 
         let state = goal.state();
         if goal.jobs.is_empty() && state != GoalState::Completed {
@@ -240,10 +230,6 @@ fn check_end(goal: &Goal, outcome: Outcome) {
     assert!(
         goal.plan.values().all(Part::is_settled) && goal.cards.is_empty() && goal.jobs.is_empty(),
         "it ended with something open"
-    );
-    assert!(
-        goal.lead.news.iter().all(|news| news.kind != Topic::Message),
-        "it ended with a message unread"
     );
     if outcome == Outcome::Verified {
         assert!(

@@ -5,6 +5,7 @@
 
 mod invariants;
 mod lead;
+mod oversight;
 mod world;
 
 use invariants::Ledger;
@@ -13,6 +14,7 @@ use leadhand::domain::{
     goal::{Admission, Entry, Goal, Input, Mode, Ruling, Steer},
     status::GoalState,
 };
+use oversight::Oversight;
 use std::{panic, thread};
 use world::World;
 
@@ -47,18 +49,20 @@ struct Simulation {
     goal: Goal,
     journal: Vec<Entry>,
     ledger: Ledger,
+    oversight: Oversight,
     now: Timestamp,
     tells_story: bool,
 }
 
 impl Simulation {
     fn new(seed: u64, tells_story: bool) -> Self {
-        let (goal, journal, ledger) = Default::default();
+        let (goal, journal, ledger, oversight) = Default::default();
         Self {
             world: World::new(seed),
             goal,
             journal,
             ledger,
+            oversight,
             now: Timestamp::UNIX_EPOCH,
             tells_story,
         }
@@ -69,6 +73,9 @@ impl Simulation {
         self.give(Input::Start(Box::new(charter), Default::default()));
         let storm = self.world.random.u32(0..STORMY_STEPS);
         for step in 0..MOST_STEPS {
+            if step == storm && self.world.chance(25) {
+                self.pass_a_bad_night();
+            }
             self.world.stormy = step < storm;
             if self.goal.is_completed() && self.world.chance(30) {
                 self.give(Input::Steer(Steer::Land(Default::default())));
@@ -80,6 +87,22 @@ impl Simulation {
             if self.world.trouble(12) { self.disturb() } else { self.move_on() }
         }
         panic!("the goal never settled: {:#?}", self.goal.status());
+    }
+
+    /// Nobody answers, and some kinds of trouble strike every time. The goal has to come to rest by itself.
+    fn pass_a_bad_night(&mut self) {
+        (self.world.stormy, self.world.certain_from) = (true, self.world.random.u32(2..60));
+        for _ in 0..MOST_STEPS {
+            match (self.goal.state(), self.goal.deadline()) {
+                (GoalState::Running | GoalState::Queued, _) => self.move_on(),
+                (_, Some(deadline)) if !self.goal.lacks_secrets => {
+                    self.now = self.now.max(deadline);
+                    self.give(Input::Tick);
+                }
+                _ => return,
+            }
+        }
+        panic!("left alone, the goal never came to rest: {:#?}", self.goal.status());
     }
 
     /// Does one of the things that the goal waits for.
@@ -183,13 +206,24 @@ impl Simulation {
         {
             self.handle(Input::Terms(terms));
         }
+        // A report or an answer can arrive twice, when its sender did not hear that the first one did.
+        let repeats = matches!(input, Input::Finished(..) | Input::Steer(Steer::Answer { .. }));
+        let echo = (repeats && self.world.chance(10)).then(|| input.clone());
         self.handle(input);
+        if let Some(echo) = echo {
+            assert_eq!(
+                self.goal.handle(echo, self.now).unwrap_or_default(),
+                [],
+                "it applied twice"
+            );
+        }
     }
 
     fn handle(&mut self, input: Input) {
         let was_active = self.goal.mode == Mode::Active;
         let before = matches!(input, Input::Steer(_)).then(|| self.goal.clone());
         self.ledger.note_input(&self.goal, &input);
+        self.oversight.note_input(&input);
         if self.tells_story {
             println!("> {:.300}", format!("{input:?}"));
         }
@@ -200,6 +234,7 @@ impl Simulation {
             entries.iter().for_each(|entry| println!("    {:.200}", format!("{:?}", entry.event)));
         }
         self.ledger.check(&self.goal, &entries, was_active);
+        entries.iter().for_each(|entry| self.oversight.check(&self.goal, entry));
         self.journal.extend(entries);
     }
 }

@@ -23,6 +23,8 @@ pub const OLD_TEST: &str = "old_test";
 pub struct World {
     pub random: fastrand::Rng,
     pub stormy: bool,
+    /// In a storm, trouble that is at least this likely, in percent, always strikes.
+    pub certain_from: u32,
     pub auto: AutoMode,
     red_base: bool,
     target: Revision,
@@ -37,6 +39,7 @@ impl World {
             red_base: random.u32(0..3) == 0,
             random,
             stormy: true,
+            certain_from: 100,
             auto: AutoMode::default(),
             target,
             names: 0,
@@ -48,7 +51,7 @@ impl World {
     }
 
     pub fn trouble(&mut self, percent: u32) -> bool {
-        self.stormy && self.chance(percent)
+        self.stormy && (percent >= self.certain_from || self.chance(percent))
     }
 
     pub fn name(&mut self, kind: &str) -> String {
@@ -63,7 +66,7 @@ impl World {
             .extend(self.chance(20).then(|| Check { when: When::Stage, ..Check::of("slow") }));
         settings.deliver = [Deliver::Merge, Deliver::Pr, Deliver::Branch][self.random.usize(0..3)];
         settings.limits.parallel_parts = self.random.usize(1..5);
-        settings.limits.steps_per_goal = if self.chance(15) { 8 } else { 200 };
+        settings.limits.steps_per_goal = [8, 60, 60, 60, 200][self.random.usize(0..5)];
         settings.auto_drive.review_enabled = self.chance(85);
         settings.auto_drive.coordinator_routing = self.chance(70);
         settings.auto_drive.continue_mode =

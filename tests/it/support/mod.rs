@@ -2,6 +2,7 @@
 
 mod agent;
 mod goals;
+pub mod processes;
 mod running;
 pub mod snippets;
 

@@ -1,0 +1,155 @@
+//! What takes hours or a thousand turns, on a simulated clock.
+
+use jiff::{SignedDuration, Timestamp};
+use leadhand::domain::{
+    goal::{Admission, Charter, Entry, Goal, Input, Steer},
+    job::{Job, Output, Report, Setback, SetbackKind},
+    order::Order,
+    reply::{Observation, Role},
+    settings::Settings,
+    status::GoalState,
+    step::Conversation,
+};
+use serde_json::{Value, json};
+
+const HOUR: SignedDuration = SignedDuration::from_hours(1);
+
+struct Clocked {
+    goal: Goal,
+    now: Timestamp,
+}
+
+impl Clocked {
+    fn new(change: impl FnOnce(&mut Settings)) -> Self {
+        let mut settings = Settings { auto_drive_observer_cadence: 0, ..Settings::default() };
+        change(&mut settings);
+        let cast = Role::ALL.map(|role| (role, "one".to_owned())).into();
+        let charter = Charter { id: "goal".into(), settings, cast, ..Charter::default() };
+        let mut clocked = Self { goal: Goal::default(), now: Timestamp::UNIX_EPOCH };
+        clocked.give(Input::Start(Box::new(charter), Default::default()));
+        clocked
+    }
+
+    fn give(&mut self, input: Input) -> Vec<Entry> {
+        let entries = self.goal.handle(input, self.now).unwrap();
+        if let Admission::Queued(_) = self.goal.admission {
+            self.goal.handle(Input::Admitted, self.now).unwrap();
+        }
+        entries
+    }
+
+    /// Ends the oldest open job of this role.
+    fn finish(&mut self, role: Role, result: Result<Output, Setback>) {
+        let mut jobs = self.goal.jobs.iter();
+        let (id, _) = jobs.find(|(_, open)| open.job.role() == Some(role)).expect("such a job");
+        let mut report = Report { residue: Default::default(), result };
+        if let Order::Lead { brief, .. } = self.goal.order(&self.goal.jobs[id].job) {
+            let fresh = Conversation { id: id.0.to_string(), ..Conversation::default() };
+            report.residue.conversation =
+                Some(brief.call.follow_up.map_or(fresh, |follow_up| follow_up.conversation));
+        }
+        self.give(Input::Finished(*id, Box::new(report)));
+    }
+
+    fn lead_does(&mut self, action: Value) {
+        let reply = Some(json!({"message": "Looking", "actions": [action]}));
+        self.finish(Role::Lead, Ok(Output::Said { reply, problems: Vec::new() }));
+    }
+
+    fn observer_says(&mut self, on_track: bool) {
+        let observation = Observation { on_track, advice: "Hm".into() };
+        self.finish(Role::Observer, Ok(Output::Observed(observation)));
+    }
+
+    /// Goes to the next deadline, if there is one, and returns how long that took.
+    fn wait(&mut self) -> Option<(SignedDuration, Vec<Entry>)> {
+        let deadline = self.goal.deadline()?;
+        let waited = deadline.duration_since(std::mem::replace(&mut self.now, deadline));
+        Some((waited, self.give(Input::Tick)))
+    }
+}
+
+fn help() -> Value {
+    json!({"do": "help", "briefs": ["Look"]})
+}
+
+#[test]
+fn a_card_is_repeated_hourly_three_times_and_silence_is_never_consent() {
+    let mut clocked = Clocked::new(|_| {});
+    clocked.lead_does(json!({"do": "ask", "question": "Which?", "options": ["This"]}));
+    for _ in 0..3 {
+        let (waited, entries) = clocked.wait().unwrap();
+        let told: Vec<_> =
+            entries.iter().map(|entry| &entry.line.as_ref().unwrap().event).collect();
+        assert!(waited == HOUR && told == ["card_repeated"], "{waited} {told:?}");
+    }
+    assert!(clocked.wait().is_none());
+    clocked.now += HOUR * 1_000;
+    assert_eq!(clocked.give(Input::Tick), []);
+    assert_eq!((clocked.goal.state(), clocked.goal.spending.agent_steps), (GoalState::NeedsYou, 1));
+}
+
+#[test]
+fn a_night_of_sleep_brings_one_reminder_and_the_usage_reset() {
+    let mut clocked = Clocked::new(|_| {});
+    clocked.lead_does(json!({"do": "ask", "question": "Which?"}));
+    clocked.give(Input::Steer(Steer::Say("Hello".into())));
+    let until = Some(clocked.now + HOUR * 5);
+    let (id, _) = clocked.goal.jobs.first_key_value().unwrap();
+    let result = Err(Setback::new(SetbackKind::UsageLimit(until), "Limit"));
+    let mut report = Report { residue: Default::default(), result };
+    report.residue.limited = Some(("one".into(), Vec::new()));
+    clocked.give(Input::Finished(*id, Box::new(report)));
+    assert!(clocked.goal.jobs.is_empty());
+
+    clocked.now += HOUR * 8;
+    clocked.give(Input::Tick);
+    let reminders: Vec<_> = clocked.goal.cards.values().map(|card| card.reminders).collect();
+    assert_eq!((reminders, clocked.goal.jobs.len(), clocked.goal.lead.restarts), (vec![1], 1, 0));
+}
+
+#[test]
+fn the_waits_before_the_leads_relaunches_grow() {
+    let mut clocked = Clocked::new(|_| {});
+    let waits = [(); 3].map(|()| {
+        clocked.finish(Role::Lead, Err(Setback::new(SetbackKind::NoAnswer, "Crashed")));
+        clocked.wait().unwrap().0.as_secs()
+    });
+    assert_eq!(waits, [5, 10, 20]);
+}
+
+#[test]
+fn sending_helpers_heeds_no_warning_and_the_card_closes_once_the_goal_is_on_track() {
+    let mut clocked = Clocked::new(|settings| settings.auto_drive_observer_cadence = 1);
+    clocked.lead_does(help());
+    for _ in 0..2 {
+        clocked.observer_says(false);
+        clocked.lead_does(help());
+    }
+    assert_eq!(clocked.goal.cards.len(), 1);
+    clocked.observer_says(true);
+    assert!(clocked.goal.cards.is_empty());
+}
+
+#[test]
+fn the_leads_prompt_is_no_larger_after_a_thousand_turns_than_after_fifty() {
+    let mut clocked = Clocked::new(|settings| settings.limits.steps_per_goal = 5_000);
+    // What the model reads: the whole conversation so far, where there is one.
+    let (mut context, mut sizes) = (0, Vec::new());
+    for _ in 0..1_000 {
+        let job = &clocked.goal.jobs.values().next().unwrap().job;
+        assert!(matches!(job, Job::Lead { .. }));
+        let Order::Lead { brief, .. } = clocked.goal.order(job) else { unreachable!() };
+        let call = brief.call;
+        context = call.follow_up.map_or(call.prompt.len(), |more| context + more.prompt.len());
+        sizes.push((call.prompt.len(), context));
+        clocked.lead_does(help());
+        clocked.finish(Role::Helper, Ok(Output::Words("A finding. ".repeat(50))));
+    }
+    let (early, late) = sizes.split_at(50);
+    let largest = |sizes: &[(usize, usize)]| {
+        sizes.iter().fold((0, 0), |most, size| (most.0.max(size.0), most.1.max(size.1)))
+    };
+    let (early, late) = (largest(early), largest(late));
+    assert!(late.0 <= early.0 && late.1 <= early.1, "{early:?} grew to {late:?}");
+}
