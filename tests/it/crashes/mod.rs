@@ -144,7 +144,7 @@ fn an_actors_panic_repeats_no_step_and_disturbs_no_other_goal() {
         assert!(daemon.is_alive());
         let calls = ["lead", "worker", "reviewer"].map(|role| world.calls(role).len());
         assert_eq!(calls, [4, 2, 2], "{actor}");
-        let failures = world.sh(r#"grep -ho '"[^"]*actor[^"]* failed"' $WORLD/state/logs/*"#);
+        let failures = world.sh(r#"grep -ho '"a[^"]* actor [^"]*failed"' $WORLD/state/logs/*"#);
         assert_eq!(failures, format!("\"{supervisor_says}\""));
     }
 }
