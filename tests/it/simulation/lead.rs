@@ -18,8 +18,10 @@ pub fn reply(world: &mut World, goal: &Goal) -> Option<Value> {
         actions.push(json!({"do": "finish", "summary": "Done"}));
     }
     if world.trouble(50) {
-        let part = world.random.choice(&known)?;
-        actions.push(match world.random.u32(0..12) {
+        // The moment between a part's review and its landing is short, and is where a change does most harm.
+        let reviewed = goal.queue.last().map(|id| id.to_string());
+        let part = reviewed.or_else(|| world.random.choice(&known).cloned())?;
+        actions.push(match world.way(12) {
             0 => return None,
             1 => return Some(json!({})),
             2 => json!({"do": "finish"}),

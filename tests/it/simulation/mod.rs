@@ -15,7 +15,11 @@ use leadhand::domain::{
     status::GoalState,
 };
 use oversight::Oversight;
-use std::{panic, thread};
+use std::{
+    panic,
+    sync::atomic::{AtomicU64, Ordering},
+    thread,
+};
 use world::World;
 
 /// Until this step anything can go wrong. After it the agents and the user do their best, and the goal must end.
@@ -29,19 +33,19 @@ fn every_goal_keeps_the_invariants_and_settles() {
     let seeds = number("LEADHAND_SEED")
         .map_or(0..number("LEADHAND_SEEDS").unwrap_or(2_000), |seed| seed..seed + 1);
     let threads = thread::available_parallelism().map_or(1, usize::from);
-    let first_failure = |offset| {
-        let fails = |seed: &u64| {
-            panic::catch_unwind(|| Simulation::new(*seed, seeds.end - seeds.start == 1).run())
-                .is_err()
-        };
-        seeds.clone().skip(offset).step_by(threads).find(fails)
+    let first_failure = AtomicU64::new(u64::MAX);
+    let run_share = |offset| {
+        let share = seeds.clone().skip(offset).step_by(threads);
+        for seed in share.take_while(|seed| *seed < first_failure.load(Ordering::SeqCst)) {
+            let tells_story = seeds.end - seeds.start == 1;
+            if panic::catch_unwind(|| Simulation::new(seed, tells_story).run()).is_err() {
+                first_failure.fetch_min(seed, Ordering::SeqCst);
+            }
+        }
     };
-    let failed: Vec<_> = thread::scope(|scope| {
-        let workers: Vec<_> =
-            (0..threads).map(|offset| scope.spawn(move || first_failure(offset))).collect();
-        workers.into_iter().filter_map(|worker| worker.join().unwrap()).collect()
-    });
-    assert!(failed.is_empty(), "run again with LEADHAND_SEED set to one of {failed:?}");
+    thread::scope(|scope| (0..threads).for_each(|at| _ = scope.spawn(move || run_share(at))));
+    let seed = first_failure.into_inner();
+    assert!(seed == u64::MAX, "run again with LEADHAND_SEED={seed}");
 }
 
 struct Simulation {
@@ -92,6 +96,7 @@ impl Simulation {
     /// Nobody answers, and some kinds of trouble strike every time. The goal has to come to rest by itself.
     fn pass_a_bad_night(&mut self) {
         (self.world.stormy, self.world.certain_from) = (true, self.world.random.u32(2..60));
+        self.world.habit = self.world.chance(70).then(|| self.world.random.usize(0..60));
         for _ in 0..MOST_STEPS {
             match (self.goal.state(), self.goal.deadline()) {
                 (GoalState::Running | GoalState::Queued, _) => self.move_on(),

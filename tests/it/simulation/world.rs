@@ -25,6 +25,8 @@ pub struct World {
     pub stormy: bool,
     /// In a storm, trouble that is at least this likely, in percent, always strikes.
     pub certain_from: u32,
+    /// Makes the Lead and the setbacks go wrong in the same way each time.
+    pub habit: Option<usize>,
     pub auto: AutoMode,
     red_base: bool,
     target: Revision,
@@ -39,6 +41,7 @@ impl World {
             red_base: random.u32(0..3) == 0,
             random,
             stormy: true,
+            habit: None,
             certain_from: 100,
             auto: AutoMode::default(),
             target,
@@ -52,6 +55,11 @@ impl World {
 
     pub fn trouble(&mut self, percent: u32) -> bool {
         self.stormy && (percent >= self.certain_from || self.chance(percent))
+    }
+
+    /// Chooses one of this many ways to go wrong.
+    pub fn way(&mut self, ways: usize) -> usize {
+        self.habit.map_or_else(|| self.random.usize(0..ways), |habit| habit % ways)
     }
 
     pub fn name(&mut self, kind: &str) -> String {
@@ -179,10 +187,7 @@ impl World {
             ModelRejected,
             limit,
         ];
-        Setback::new(
-            kinds[self.random.usize(0..if role.is_some() { kinds.len() } else { 3 })],
-            "bad luck",
-        )
+        Setback::new(kinds[self.way(if role.is_some() { kinds.len() } else { 3 })], "bad luck")
     }
 
     fn output(
