@@ -4,17 +4,17 @@ use jiff::{SignedDuration, Timestamp};
 use leadhand::domain::{
     card::Budget,
     goal::{Entry, Event, Goal, Input, Mode, PartEvent, Ruling, Steer},
-    job::Job,
+    job::{Job, JobId, SetbackKind},
     news::Topic,
     part::Settlement,
 };
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 pub struct Oversight {
     user_decides: bool,
     is_stopped: bool,
-    steps_since_grant: u32,
+    steps_since_grant: HashSet<JobId>,
     relaunches_without_progress: u32,
     /// When each open card has been shown.
     showings: HashMap<u32, Vec<Timestamp>>,
@@ -40,12 +40,17 @@ impl Oversight {
         let limits = &goal.charter.settings.limits;
         match event {
             Event::ModeSet(mode) => self.is_stopped = *mode == Mode::Stopped,
-            Event::Granted(Budget::Steps) => self.steps_since_grant = 0,
-            Event::JobStarted(_, job) => {
+            Event::Granted(Budget::Steps) => self.steps_since_grant.clear(),
+            // No agent was called.
+            Event::JobEnded { id, setback: Some(SetbackKind::LowDisk), .. } => {
+                self.steps_since_grant.remove(id);
+            }
+            Event::JobStarted(id, job) => {
                 let only_saves = matches!(job, Job::Publish { .. } | Job::Deliver { .. });
                 assert!(!self.is_stopped || only_saves, "a stopped goal started {job:?}");
-                self.steps_since_grant += u32::from(job.role().is_some());
-                assert!(self.steps_since_grant <= limits.steps_per_goal, "the cap was passed");
+                self.steps_since_grant.extend(job.role().map(|_| *id));
+                let steps = self.steps_since_grant.len() as u32;
+                assert!(steps <= limits.steps_per_goal, "the cap was passed");
                 if let Job::Lead { .. } = job {
                     self.messages_in_turn = self.messages_sent;
                 }
