@@ -17,3 +17,4 @@ mod steering;
 mod supervision;
 mod support;
 mod verification;
+mod web;

@@ -1,0 +1,266 @@
+//! The page's listener, as any program or site on the machine can reach it.
+
+use crate::support::{LEADHAND, World, write};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use std::{
+    fs,
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    time::Duration,
+};
+
+#[test]
+fn no_read_write_or_stream_gets_past_without_the_token_and_the_pages_own_host_and_origin() {
+    let world = World::new();
+    let page = Page::open(&world);
+    let (host, own) = (page.host.as_str(), format!("http://{}", page.host));
+    let foreign = host.replace("127.0.0.1", "example.invalid");
+    let goal = json!({"text": "Do the work", "directory": world.repo});
+    for (method, path) in [
+        ("GET", ""),
+        ("GET", "main.js"),
+        ("GET", "api/goals"),
+        ("GET", "api/changes"),
+        ("POST", "api/goals"),
+    ] {
+        let status = |token: &str, headers: &str| {
+            page.send(&format!("{method} {token}/{path}"), headers, &goal).status
+        };
+        let (token, usual) = (format!("/{}", page.token), page.headers());
+        assert_eq!(status("", &usual), 401, "{path}");
+        assert_eq!(status(&format!("/{}", "0".repeat(40)), &usual), 401, "{path}");
+        for headers in [
+            format!("Host: {host}\r\nOrigin: http://example.invalid"),
+            format!("Host: {host}\r\nOrigin: http://127.0.0.1:1"),
+            format!("Host: {host}\r\nOrigin: null"),
+            format!("Host: {foreign}\r\nOrigin: http://{foreign}"),
+            format!("Host: {foreign}"),
+            format!("Origin: {own}"),
+        ] {
+            assert_eq!(status(&token, &headers), 403, "{path} with {headers}");
+        }
+        let without_origin = status(&token, &format!("Host: {host}"));
+        assert_eq!(without_origin, if method == "GET" { 200 } else { 403 }, "{path}");
+    }
+    assert_eq!(world.json(&["goals"]), json!([]));
+
+    let policy = page.get("").head;
+    assert!(policy.contains("default-src 'none'") && !policy.contains("unsafe"), "{policy}");
+    for path in ["api/page", "api/daemon/down"] {
+        assert_eq!(page.post(path, json!({})).status, 404, "{path}");
+    }
+}
+
+#[test]
+fn a_get_changes_nothing_and_the_log_and_timeline_follow_a_running_step() {
+    let world = World::new();
+    let gate = world.gate("work");
+    world
+        .role("worker", r"printf '<b>one</b>\n'; gate work; printf '\033[31mtwo\n'; echo x >a.txt");
+    let (page, goal) = (Page::open(&world), world.detach());
+    gate.reached();
+    for action in ["stop", "pause", "take-over", "resume", "land", "say"] {
+        assert_eq!(page.get(&format!("api/goals/{goal}/{action}")).status, 405, "{action}");
+    }
+
+    let mut changes = page.get("api/changes");
+    assert_eq!(changes.event(), Some(Value::Null));
+    let mut timeline = page.get(&format!("api/goals/{goal}/timeline"));
+    let worker = timeline.step(|step| step["label"] == "worker, try 1");
+    assert_eq!(worker["end"], Value::Null);
+    let mut tail = page.get(&format!("api/goals/{goal}/steps/{}/tail", text(&worker["id"])));
+    gate.open();
+    let log: String =
+        std::iter::from_fn(|| tail.event()).map(|piece| text(&piece["text"])).collect();
+    assert!(log.contains("<b>one</b>\ntwo\n"), "{log:?}");
+    assert_eq!(timeline.step(|step| step["id"] == worker["id"])["end"], "finished");
+    assert_eq!(changes.event(), Some(json!(goal)));
+    world.watch(&goal).expect(0);
+}
+
+#[test]
+fn a_long_log_comes_in_pieces_from_its_end_that_add_up_to_the_whole() {
+    let world = World::new();
+    let (page, step) = finished_worker(&world);
+    let whole = format!("{}{}", "a line of €\n".repeat(30_000), "€".repeat(100_000));
+    write(&world.path(&format!("state/{step}/log")), &whole);
+
+    let mut piece = page.get(&format!("api/{step}/tail")).event().unwrap();
+    let mut read = text(&piece["text"]);
+    assert!(read.len() <= 128 << 10);
+    while piece["start"] != 0 {
+        piece = page.get(&format!("api/{step}/excerpt?before={}", piece["start"])).json();
+        read = text(&piece["text"]) + &read;
+    }
+    assert!(read == whole);
+}
+
+#[test]
+fn an_artifact_is_an_image_in_its_own_folder_or_is_not_served() {
+    let world = World::new();
+    write(&world.path("private.png"), "private");
+    world.role(
+        "worker",
+        r#"echo x >a.txt; cd "$LEADHAND_ARTIFACTS"; echo '<script>' | tee shot.png a.svg a.html
+           ln -s "$WORLD/private.png" soft.png; ln "$WORLD/private.png" hard.png; mkfifo pipe.png"#,
+    );
+    let (page, step) = finished_worker(&world);
+    let get = |name: &str| page.get(&format!("api/{step}/artifacts/{name}"));
+
+    let shot = get("shot.png");
+    for header in ["content-type: image/png", "options: nosniff", "policy: sandbox"] {
+        assert!(shot.head.contains(header), "{}", shot.head);
+    }
+    let absolute = world.path("private.png").to_string_lossy().replace('/', "%2F");
+    let above = format!("{}private.png", "..%2F".repeat(6));
+    for name in ["a.svg", "a.html", "soft.png", "hard.png", "pipe.png", &absolute, &above] {
+        assert_eq!(get(name).status, 422, "{name}");
+    }
+    write(&world.path("elsewhere/shot.png"), "private");
+    world.sh(&format!("cd $WORLD/state/{step}; rm -r artifacts; ln -s $WORLD/elsewhere artifacts"));
+    assert_eq!(get("shot.png").status, 422);
+}
+
+#[test]
+fn a_step_gets_no_token_from_the_socket_or_the_state_folder() {
+    let world = World::new();
+    let page = Page::open(&world);
+    world.role("worker", &format!("'{LEADHAND}' ui >a.txt 2>&1; echo \"exit $?\" >>a.txt"));
+    let branch = text(&world.run().expect(0).last()["branch"]);
+    let said = world.sh(&format!("git show {branch}:a.txt"));
+    assert!(said.contains("cannot steer") && said.ends_with("exit 2"), "{said}");
+    assert_eq!(world.sh(&format!("grep -rl {} $WORLD/state || true", page.token)), "");
+}
+
+#[test]
+fn the_address_outlasts_a_restart_and_secrets_do_not() {
+    let mut world = World::new();
+    world.variables.push(("SAMPLE_API_KEY".into(), "dummy-value-0123456789".into()));
+    world.role("worker", "echo ${#SAMPLE_API_KEY} >a.txt");
+    let page = Page::open(&world);
+    let start = || page.post("api/goals", json!({"text": "Do the work", "directory": world.repo}));
+    let goal = world.watch(&text(&start().json()["id"])).expect(0).last();
+    assert_eq!(world.sh(&format!("git show {}:a.txt", text(&goal["branch"]))), "22");
+
+    let mut changes = page.get("api/changes");
+    world.leadhand(&["down"]).expect(0);
+    while changes.event().is_some() {}
+    world.json(&["goals"]);
+    let digest = |text: &str| format!("{:x}", Sha256::digest(text));
+    let greeting = page.send("GET /", &(page.headers() + "\r\nleadhand-challenge: 7"), &json!({}));
+    assert!(greeting.head.contains(&digest(&format!("7:{}", digest(&page.token)))));
+    assert_eq!(page.get("api/goals").json()[0]["id"], goal["id"]);
+    assert!(text(&start().json()["reason"]).contains("SAMPLE_API_KEY"));
+    assert_eq!(world.sh("grep -rl dummy-value $WORLD/state || true"), "");
+
+    assert_eq!(Page::open(&world).host, page.host);
+    assert_eq!(start().status, 200);
+}
+
+#[test]
+fn a_port_that_was_taken_is_given_up_with_its_tokens() {
+    let world = World::new();
+    let old = Page::open(&world);
+    world.leadhand(&["down"]).expect(0);
+    let _other_program = TcpListener::bind(&old.host).unwrap();
+    let new = Page::open(&world);
+    assert_eq!(new.get("").status, 200);
+    assert_eq!(Page { token: old.token, ..new }.get("").status, 401);
+}
+
+#[test]
+fn a_switch_is_saved_in_the_file_that_decides_it_with_its_comments() {
+    let world = World::new();
+    world.configure("[connections.db]\ncommand = ['true']");
+    let own = world.repo.join(".leadhand/config.toml");
+    write(&own, "# Ours\r\naccess = \"full\" # for now\r\n");
+    let (page, path) =
+        (Page::open(&world), format!("api/switches?directory={}", world.repo.display()));
+
+    page.post(&path, json!({"access": "copy"}));
+    page.post(&path, json!({"design_review": false}));
+    let now = page.post(&path, json!({"connection": {"name": "db", "enabled": false}})).json();
+    let values = [&now["access"], &now["design_review"], &now["connections"]["db"]];
+    assert_eq!(
+        values.map(|switch| &switch["value"]),
+        [&json!("copy"), &json!(false), &json!(false)]
+    );
+    assert_eq!(fs::read_to_string(own).unwrap(), "# Ours\r\naccess = \"copy\" # for now\r\n");
+    assert_eq!(page.post(&path, json!({"connection": {"name": "x", "enabled": true}})).status, 422);
+}
+
+/// Runs a goal, and gives its worker's step as a path under `api` and under the state folder.
+fn finished_worker(world: &World) -> (Page, String) {
+    let (page, goal) = (Page::open(world), text(&world.run().expect(0).last()["id"]));
+    let worker = page
+        .get(&format!("api/goals/{goal}/timeline"))
+        .step(|step| step["label"] == "worker, try 1");
+    (page, format!("goals/{goal}/steps/{}", text(&worker["id"])))
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("{value} is no string")).to_owned()
+}
+
+struct Page {
+    host: String,
+    token: String,
+}
+
+struct Response {
+    status: u16,
+    head: String,
+    body: BufReader<TcpStream>,
+}
+
+impl Page {
+    fn open(world: &World) -> Self {
+        let url = text(&world.json(&["ui"])["url"]);
+        let [_, _, host, token, _] = url.split('/').collect::<Vec<_>>().try_into().unwrap();
+        assert!(host.starts_with("127.0.0.1:"), "{url}");
+        Self { host: host.into(), token: token.into() }
+    }
+
+    fn headers(&self) -> String {
+        format!("Host: {0}\r\nOrigin: http://{0}", self.host)
+    }
+
+    fn get(&self, path: &str) -> Response {
+        self.send(&format!("GET /{}/{path}", self.token), &self.headers(), &Value::Null)
+    }
+
+    fn post(&self, path: &str, body: Value) -> Response {
+        self.send(&format!("POST /{}/{path}", self.token), &self.headers(), &body)
+    }
+
+    /// In HTTP/1.0, whose answers are not chunked.
+    fn send(&self, request: &str, headers: &str, body: &Value) -> Response {
+        let mut stream = TcpStream::connect(&self.host).unwrap();
+        stream.set_read_timeout(Some(Duration::from_mins(3))).unwrap();
+        let body = if request.starts_with("POST") { body.to_string() } else { String::new() };
+        let kind = format!("Content-Type: application/json\r\nContent-Length: {}", body.len());
+        let request = format!("{request} HTTP/1.0\r\n{headers}\r\n{kind}\r\n\r\n{body}");
+        stream.write_all(request.as_bytes()).unwrap();
+        let (mut body, mut head) = (BufReader::new(stream), String::new());
+        while body.read_line(&mut head).unwrap() > 2 {}
+        Response { status: head[9..12].parse().unwrap(), head, body }
+    }
+}
+
+impl Response {
+    fn json(self) -> Value {
+        serde_json::from_reader(self.body).unwrap()
+    }
+
+    fn event(&mut self) -> Option<Value> {
+        let mut lines = self.body.by_ref().lines().map(Result::unwrap);
+        lines.find_map(|line| Some(line.strip_prefix("data:")?.parse().unwrap()))
+    }
+
+    /// The next step that a timeline tells of, and that fits.
+    fn step(&mut self, fits: impl Fn(&Value) -> bool) -> Value {
+        let news = std::iter::from_fn(|| self.event());
+        news.flat_map(|steps| steps.as_array().unwrap().clone()).find(fits).unwrap()
+    }
+}
