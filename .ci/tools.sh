@@ -1,7 +1,7 @@
 # Installs the programs that the live suite runs, and puts them on PATH. Source it from bash.
 # The agent apps, pytest, Jest and Vitest are not here: the suite installs its pinned versions of them itself.
 
-debian_packages=(bubblewrap gh iproute2 make python3-venv zsh)
+debian_packages=(bubblewrap chromium chromium-driver gh iproute2 make python3-venv zsh)
 
 if ! dpkg -s "${debian_packages[@]}" >/dev/null 2>&1; then
   apt-get update -qq
@@ -13,3 +13,8 @@ go_prefix=$PWD/target/tmp/go
 export PATH=$go_prefix/bin:$PATH
 
 command -v cargo-nextest >/dev/null || cargo install --locked cargo-nextest@0.9.143
+
+# These only check the page's files, which need no build.
+page_tools=$PWD/target/page-tools
+npm install --silent --no-package-lock --no-save --prefix "$page_tools" \
+  typescript@5.9.3 eslint@9.39.5 @eslint/js@9.39.5 prettier@3.10.3

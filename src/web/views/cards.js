@@ -7,11 +7,14 @@ import { h } from "../lib/dom.js";
 import { baseName, firstLine, url, words } from "../lib/format.js";
 import { decisions } from "../world.js";
 import { proposalView } from "./proposals.js";
-import { designReview } from "./review.js";
+import { designReview, hasRemarks } from "./review.js";
 import { banner, button, empty, focus, form, pill, prose, since, textBox } from "./widgets.js";
 
 /** @type {Map<string, string>} For each card, the answer that the user is writing words for. */
 const writing = new Map();
+/** @type {Set<string>} The goals for which the user has asked for more than the first few proposals. */
+const showsAll = new Set();
+const PROPOSALS = 5;
 
 /** @type {(world: World) => Child} */
 export function needsPage(world) {
@@ -44,10 +47,19 @@ export function needsPage(world) {
 }
 
 /** @type {(world: World, goal: Goal) => Child} */
-export const decisionsOf = (world, goal) => [
-  goal.cards.map(cardView),
-  world.proposals.filter((proposal) => proposal.goal === goal.id).map(proposalView),
-];
+export function decisionsOf(world, goal) {
+  const proposals = world.proposals.filter((proposal) => proposal.goal === goal.id);
+  const shown = showsAll.has(goal.id) ? proposals : proposals.slice(0, PROPOSALS);
+  const showAll = () => {
+    showsAll.add(goal.id);
+    redraw();
+  };
+  return [
+    goal.cards.map(cardView),
+    shown.map(proposalView),
+    shown.length < proposals.length && button(`Show all ${proposals.length} proposals`, showAll),
+  ];
+}
 
 /** @type {(goal: Goal) => Child} */
 export const waitingBanner = (goal) =>
@@ -71,7 +83,14 @@ function cardView(card) {
   };
   const onkeydown = (/** @type {KeyboardEvent & { target: Element }} */ event) => {
     const numbered = card.answers.find(({ number }) => String(number) === event.key);
-    if (!numbered || event.target.matches("textarea") || event.ctrlKey || event.metaKey || event.altKey)
+    if (
+      !numbered ||
+      hasRemarks(card) ||
+      event.target.matches("textarea") ||
+      event.ctrlKey ||
+      event.metaKey ||
+      event.altKey
+    )
       return;
     event.preventDefault();
     void choose(numbered.key);
@@ -90,18 +109,19 @@ function cardView(card) {
     ),
     h("p.prose", {}, prose(card.about)),
     card.screenshots && designReview(card, card.screenshots),
-    h(
-      ".answers",
-      {},
-      card.answers.map(({ number, key, label, then }) =>
-        h(
-          "button.answer",
-          { type: "button", onclick: () => choose(key) },
-          h("kbd", {}, number),
-          h("span.grow", {}, h("strong", {}, label), h("small", {}, prose(then))),
+    !hasRemarks(card) &&
+      h(
+        ".answers",
+        {},
+        card.answers.map(({ number, key, label, then }) =>
+          h(
+            "button.answer",
+            { type: "button", onclick: () => choose(key) },
+            h("kbd", {}, number),
+            h("span.grow", {}, h("strong", {}, label), h("small", {}, prose(then))),
+          ),
         ),
       ),
-    ),
     key &&
       form(
         ".inline",

@@ -35,7 +35,7 @@ export function composer(folders) {
   return form(
     ".composer",
     start,
-    textBox("What should be done? One sentence is enough."),
+    textBox("Say what you want, in a sentence"),
     h(
       ".bar",
       {},

@@ -16,6 +16,8 @@ const ARROWS = { ArrowLeft: [-2, 0], ArrowRight: [2, 0], ArrowUp: [0, -2], Arrow
 /** @type {(goal: string, step: string, name: string) => string} */
 export const screenshotUrl = (goal, step, name) => url`api/goals/${goal}/steps/${step}/artifacts/${name}`;
 
+export const hasRemarks = (/** @type {Card} */ card) => Boolean(drafts.get(card.id)?.length);
+
 /** @type {(card: Card, screenshots: NonNullable<Card["screenshots"]>) => Child} */
 export function designReview(card, screenshots) {
   const remarks = drafts.get(card.id) ?? [];
@@ -54,6 +56,7 @@ export function designReview(card, screenshots) {
         h("a", { href: src, target: "_blank" }, name),
         " · Click a spot to say what should change there",
       ),
+      remarks.map((remark, at) => remark.image === name && row(remark, at)),
     );
   };
   const row = (/** @type {(typeof remarks)[number]} */ remark, /** @type {number} */ at) => {
@@ -75,16 +78,8 @@ export function designReview(card, screenshots) {
       url`cards/${card.id}/remarks`,
       remarks.map(({ image, x, y, text }) => ({ image, x, y, text })),
     );
-  return [
-    screenshots.map(figure),
-    remarks.length > 0 &&
-      form(
-        ".stack.remarks",
-        send,
-        remarks.map(row),
-        h("button.button.primary.last", {}, `Send ${count(remarks.length, "remark")}`),
-      ),
-  ];
+  const sendButton = h("button.button.primary.last", {}, `Send ${count(remarks.length, "remark")}`);
+  return form(".stack", send, screenshots.map(figure), remarks.length > 0 && sendButton);
 }
 
 /** @type {(remark: Remark & { key: string }, number: number) => View} */

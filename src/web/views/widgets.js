@@ -9,7 +9,7 @@ import { icon } from "../lib/icons.js";
 /** @type {Record<string, [Icon, Tone]>} How each public name of a state, an outcome or a verdict looks. */
 const LOOKS = {
   running: ["spin", "active"],
-  ready_to_verify: ["spin", "active"],
+  ready_to_verify: ["clock", "active"],
   queued: ["clock", "plain"],
   needs_you: ["alert", "attention"],
   proposed: ["alert", "attention"],
