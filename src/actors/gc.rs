@@ -14,13 +14,14 @@ use crate::{
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use ractor::ActorRef;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 const LOGS_ARE_KEPT: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// `POST /gc`.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct Reclaimed {
     pub removed: Vec<String>,
     /// What was kept or went wrong, and why.

@@ -28,6 +28,7 @@ use axum::{
     routing::get,
 };
 use futures::{StreamExt, stream};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use tokio_util::io::ReaderStream;
@@ -119,8 +120,8 @@ async fn tail(
     })))
 }
 
-#[derive(Deserialize)]
-struct ExcerptQuery {
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ExcerptQuery {
     before: u64,
 }
 

@@ -4,6 +4,7 @@ mod callers;
 pub mod client;
 mod live;
 pub mod metrics;
+pub mod openapi;
 pub mod page;
 mod presence;
 mod proposals;

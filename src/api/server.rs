@@ -15,6 +15,7 @@ use axum::{
     routing::{get, post},
 };
 use futures::{StreamExt, future::BoxFuture, stream};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{io, path::PathBuf, time::Duration};
 use tokio::{
@@ -31,7 +32,7 @@ pub const DOWN_EVENT: &str = "event: down";
 const GRACE: Duration = Duration::from_secs(3);
 
 /// `GET /daemon`. Every release must understand it, since this is how one replaces another.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Identity {
     pub pid: u32,
     #[serde(flatten)]

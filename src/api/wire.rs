@@ -6,11 +6,12 @@ use crate::domain::{
     ids::{GoalId, PartId, StepId},
     status::{Progress, Status},
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 /// `GET /goals`: newest first.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct GoalsQuery {
     /// Only the goals of the folder that holds this directory.
     pub directory: Option<PathBuf>,
@@ -23,26 +24,26 @@ pub struct GoalsQuery {
 }
 
 /// `GET /goal`: the status of the goal that a prefix names, or of the directory's one likely goal.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct GoalQuery {
     pub directory: PathBuf,
     pub prefix: Option<String>,
 }
 
 /// `POST /goals/{id}/resume`, `/land` and `/attach`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FromShell {
     pub environment: Environment,
 }
 
 /// `POST /goals/{id}/say`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Say {
     pub text: String,
 }
 
 /// `POST /cards/{id}/answer`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Answer {
     /// A number or a key; for a question, the user's own words too.
     pub answer: String,
@@ -50,7 +51,7 @@ pub struct Answer {
 }
 
 /// `POST /goals/{id}/proposals`. With no part, `proceed` and `hold` are for every prompt that waits.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "do", rename_all = "snake_case")]
 pub enum Verdict {
     Approve { part: PartId },
@@ -62,17 +63,18 @@ pub enum Verdict {
 }
 
 /// `POST /schedules`. With no zone, the machine's is used.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NewSchedule {
     pub goal: crate::domain::request::NewGoal,
     #[serde(flatten)]
     pub timing: crate::domain::schedule::Timing,
     #[serde(default, with = "jiff::fmt::serde::tz::optional")]
+    #[schemars(with = "Option<String>")]
     pub zone: Option<jiff::tz::TimeZone>,
 }
 
 /// `POST /auto`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AutoChange {
     pub directory: PathBuf,
     pub environment: Environment,
@@ -83,7 +85,7 @@ pub struct AutoChange {
 }
 
 /// `GET /goals/{id}/events`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct EventsQuery {
     /// The last `seq` that the client has seen.
     #[serde(default)]
@@ -94,7 +96,7 @@ pub struct EventsQuery {
 }
 
 /// One server-sent event. Each batch of progress is followed by the status as it then stands, without parts.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Update {
     Progress(Progress),
@@ -102,7 +104,7 @@ pub enum Update {
 }
 
 /// An element of `GET /goals/{id}/steps`, oldest first.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct StepEntry {
     pub id: StepId,
     pub part: Option<PartId>,
@@ -111,7 +113,7 @@ pub struct StepEntry {
 }
 
 /// The body of every failed request. Status 4xx is a refusal, 5xx a fault.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     pub reason: String,
     pub fix: Option<String>,

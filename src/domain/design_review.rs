@@ -5,10 +5,11 @@ use super::{
     refusal::Refusal,
     text,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Screenshot {
     pub step: super::ids::StepId,
     /// In the step's folder of artifacts.
@@ -16,7 +17,7 @@ pub struct Screenshot {
     pub path: PathBuf,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Remark {
     /// A screenshot's name.

@@ -1,11 +1,12 @@
 //! The variables that a goal's steps run with: those of the command that started or last resumed it.
 
 use super::secrets::{self, Secrets};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 /// May hold secrets, so it lives in memory and crosses only the daemon's socket.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Environment(pub BTreeMap<String, String>);
 

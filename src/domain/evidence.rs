@@ -1,6 +1,7 @@
 //! What the checks and the test guard found on one exact tree. Facts only: `gates` judges them.
 
 use super::ids::{Oid, StepId};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,14 +37,14 @@ pub struct CheckEvidence {
     pub excerpt: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TestCounts {
     pub passed: usize,
     pub failed: usize,
     pub skipped: usize,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TestChanges {
     /// The files that `may_change_tests` has to cover. Empty when tests were lost with no change to any
     /// of them, as when the code under test exits early: no declaration allows that.
@@ -59,7 +60,7 @@ pub struct TestChanges {
 }
 
 /// The tests that a result adds, by how they do on the code before it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct NewTests {
     pub passed_before: Vec<String>,
     pub failed_before: Vec<String>,

@@ -4,10 +4,11 @@ use super::{
     environment::Environment,
     settings::{Access, ContinueMode, Deliver},
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct NewGoal {
     /// Chosen at random by the client. The same request, sent again, gives the goal that it started. 0 is none.
@@ -30,7 +31,7 @@ pub struct NewGoal {
 }
 
 /// The last layer of configuration.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Flags {
     pub agent: Option<String>,
@@ -42,5 +43,6 @@ pub struct Flags {
     pub max_tasks: Option<u32>,
     pub max_cost: Option<f64>,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>")]
     pub max_time: Option<std::time::Duration>,
 }

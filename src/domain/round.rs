@@ -8,6 +8,7 @@ use super::{
     usage::{Capabilities, Window, Windows},
 };
 use jiff::SignedDuration;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -42,14 +43,14 @@ pub struct Worker {
 }
 
 /// A limit that is left out means none. A cap is in percentage points of the provider's window.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RoundLimits {
     pub max_tasks: Option<u32>,
     pub weekly_cap: Option<f64>,
     pub five_hour_cap: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LimitChanges {
     pub max_tasks: Change<u32>,
@@ -58,7 +59,7 @@ pub struct LimitChanges {
 }
 
 /// In JSON a number, `"none"` or `"keep"`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Change<T> {
     #[default]
@@ -81,7 +82,7 @@ pub struct Terms {
 }
 
 /// The banner. These names are public.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AutoStatus {
     pub state: AutoState,
     pub reason: Option<String>,
@@ -97,7 +98,7 @@ pub struct AutoStatus {
     pub banner: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AutoState {
     #[default]

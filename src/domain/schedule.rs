@@ -3,6 +3,7 @@
 use super::{environment::StoredEnvironment, ids::GoalId, refusal::Refusal, request::NewGoal};
 use croner::parser::{CronParser, FixedTimeRule};
 use jiff::{Timestamp, civil, tz::TimeZone};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{path::PathBuf, time::Duration};
 
@@ -18,7 +19,7 @@ pub struct Schedule {
 }
 
 /// These names are public.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ScheduleView {
     pub id: GoalId,
     pub text: String,
@@ -26,18 +27,23 @@ pub struct ScheduleView {
     #[serde(flatten)]
     pub timing: Timing,
     /// `None` once a single run is past.
+    #[schemars(with = "Option<String>")]
     pub next: Option<Timestamp>,
     pub last_goal: Option<GoalId>,
     /// Why the last run did not start.
     pub problem: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Timing {
     /// A time of day, a date and time, or an instant.
     At(String),
-    Every(#[serde(with = "humantime_serde")] Duration),
+    Every(
+        #[serde(with = "humantime_serde")]
+        #[schemars(with = "String")]
+        Duration,
+    ),
     Cron(String),
 }
 

@@ -7,10 +7,11 @@ mod validation;
 pub use hold::{Hold, HoldRule, matching};
 pub use validation::Flaw;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// The agent for every role that `roles` does not name. Unset means the first ready app.
@@ -76,7 +77,7 @@ impl Default for Settings {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Access {
     /// Agents can do whatever the user can.
@@ -85,7 +86,7 @@ pub enum Access {
     Copy,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Deliver {
     Branch,
@@ -94,7 +95,7 @@ pub enum Deliver {
     Pr,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AutoDrive {
     pub review_enabled: bool,
@@ -127,7 +128,7 @@ impl Default for AutoDrive {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ContinueMode {
     Immediate,
@@ -137,7 +138,7 @@ pub enum ContinueMode {
 }
 
 /// A named configuration of an app.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Agent {
     /// A file may leave it out for an agent that is named after its app.
@@ -157,7 +158,7 @@ pub struct Agent {
 }
 
 /// An MCP server: a program that the app starts, or else an address.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Connection {
     pub enabled: bool,
@@ -176,7 +177,7 @@ impl Default for Connection {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Check {
     pub name: String,
@@ -200,7 +201,7 @@ impl Check {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum When {
     #[default]
@@ -208,7 +209,7 @@ pub enum When {
     Stage,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub goals_per_folder: usize,
@@ -225,13 +226,17 @@ pub struct Limits {
     pub max_cost: Option<f64>,
     /// How long a goal may work before it asks for more.
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "Option<String>")]
     pub max_time: Option<Duration>,
     pub lead_restarts: u32,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub lead_restart_delay: Duration,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub step_timeout: Duration,
     #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
     pub step_silence: Duration,
     pub copies_per_folder: usize,
     /// Idle copies are removed while all copies together take more than this.
@@ -262,14 +267,14 @@ impl Default for Limits {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Deny {
     pub commands: Vec<String>,
     pub paths: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Metrics {
     pub listen: Option<std::net::SocketAddr>,

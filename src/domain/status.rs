@@ -5,10 +5,11 @@ use super::{
     step::Usage,
 };
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub id: GoalId,
     pub text: String,
@@ -57,22 +58,26 @@ pub struct Status {
     pub usage: Usage,
     pub agent_steps: u32,
     pub pulse: Pulse,
+    #[schemars(with = "String")]
     pub started_at: Timestamp,
+    #[schemars(with = "String")]
     pub updated_at: Timestamp,
 }
 
 /// What monitoring reads of a goal.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Pulse {
     pub has_slot: bool,
+    #[schemars(with = "Option<String>")]
     pub queued_at: Option<Timestamp>,
     /// When a part last moved on, the user answered, or the goal got its slot.
+    #[schemars(with = "String")]
     pub progressed_at: Timestamp,
     pub lead_stalled: bool,
     pub parts: std::collections::BTreeMap<PartState, usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GoalState {
     Queued,
@@ -84,7 +89,7 @@ pub enum GoalState {
     Completed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Verified,
@@ -93,7 +98,7 @@ pub enum Outcome {
     Answered,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PartStatus {
     pub id: PartId,
     pub title: String,
@@ -110,7 +115,9 @@ pub struct PartStatus {
     pub detail: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum PartState {
     Proposed,
@@ -124,7 +131,7 @@ pub enum PartState {
     Excluded,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CardView {
     /// The goal's id, a dot and a number.
     pub id: String,
@@ -132,12 +139,13 @@ pub struct CardView {
     pub kind: CardKind,
     pub about: String,
     pub answers: Vec<AnswerView>,
+    #[schemars(with = "String")]
     pub opened_at: Timestamp,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub screenshots: Vec<super::design_review::Screenshot>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CardKind {
     Question,
@@ -153,7 +161,7 @@ pub enum CardKind {
     RecordedGap,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AnswerView {
     pub number: usize,
     pub key: String,
@@ -163,7 +171,7 @@ pub struct AnswerView {
 }
 
 /// A part that waits for the user's word, or whose prompt is about to be sent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProposalView {
     pub goal: GoalId,
     pub part: PartId,
@@ -175,6 +183,7 @@ pub struct ProposalView {
     /// It is approved, and only its prompt waits.
     pub prepared: bool,
     /// When its countdown ends.
+    #[schemars(with = "Option<String>")]
     pub sends_at: Option<Timestamp>,
     pub risk: super::plan::Risk,
     pub estimate_minutes: Option<f64>,
@@ -182,10 +191,11 @@ pub struct ProposalView {
 }
 
 /// One thing that happened, as `run` and `watch` print it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     /// Grows within a goal, with gaps.
     pub seq: u64,
+    #[schemars(with = "String")]
     pub at: Timestamp,
     pub goal: GoalId,
     /// Such as `part_landed`.
@@ -196,7 +206,7 @@ pub struct Progress {
     pub text: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Tone {
     Plain,

@@ -1,18 +1,20 @@
 //! How an agent's work is paid for, and how much of a subscription is used up.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A span of time in which a provider allows an account so much use.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Window {
     /// From 0 to 100.
     pub used_percent: f64,
+    #[schemars(with = "Option<String>")]
     pub resets_at: Option<Timestamp>,
 }
 
 /// An unknown window is `None`, never zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Windows {
     pub five_hour: Option<Window>,
     pub weekly: Option<Window>,
@@ -28,7 +30,7 @@ impl Windows {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Billing {
     Subscription,
@@ -38,7 +40,7 @@ pub enum Billing {
 }
 
 /// What an agent can report and do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Capabilities {
     pub five_hour: bool,
     pub weekly: bool,

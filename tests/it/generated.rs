@@ -18,3 +18,22 @@ pub fn assert_current(file: &str, expected: &str) {
 fn the_command_reference_is_the_help() {
     assert_current("docs/commands.md", &leadhand::cli::reference());
 }
+
+#[test]
+fn the_configurations_schema_is_that_of_the_settings() {
+    let schema = schemars::schema_for!(leadhand::domain::settings::Settings);
+    assert_current("config/config.schema.json", &format!("{:#}\n", schema.as_value()));
+}
+
+#[test]
+fn the_openapi_description_is_current_and_has_every_route() {
+    let description = leadhand::api::openapi::description();
+    assert_current("docs/openapi.json", &format!("{description:#}\n"));
+    let sources = ["routes", "live", "server"].map(|name| {
+        fs::read_to_string(format!("{}/src/api/{name}.rs", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    });
+    for route in sources.iter().flat_map(|source| source.split(".route(").skip(1)) {
+        let path = route.split('"').nth(1).unwrap();
+        assert!(description["paths"][path].is_object(), "{path} is not described");
+    }
+}

@@ -12,6 +12,7 @@ pub use log::keep_log;
 use super::home::{self, Home};
 use crate::domain::refusal::Refusal;
 use anyhow::{Context, anyhow};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{
     env,
@@ -41,9 +42,11 @@ pub struct Program {
 }
 
 /// Orders binaries by release, and builds of one release by their files' age.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Build {
+    #[schemars(with = "String")]
     pub version: semver::Version,
+    #[schemars(with = "String")]
     pub built: jiff::Timestamp,
 }
 

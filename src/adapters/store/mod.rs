@@ -57,7 +57,9 @@ impl Store {
                 reader: Arc::new(Connection::open(&path)?.into()),
             })
         };
-        open().with_context(|| format!("cannot open {}", path.display()))
+        let advice = "Nothing in it was changed. If it is damaged, move the state folder aside: your commits are in your repositories";
+        open()
+            .map_err(|error| anyhow::anyhow!("cannot open {}: {error:#}\n{advice}", path.display()))
     }
 
     /// Returns once `entries` are on the disk. `goal` is the state after them.

@@ -20,6 +20,7 @@ use axum::{
     middleware,
     routing::{any, post},
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{net::Ipv4Addr, path::PathBuf, sync::Arc, time::Duration};
 use tokio::{
@@ -34,13 +35,13 @@ const TOKENS: usize = 32;
 const LINGER: Duration = Duration::from_mins(10);
 
 /// `POST /page`, on the socket alone. Being a POST, it is closed to steps.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Open {
     pub directory: PathBuf,
     pub environment: Environment,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Address {
     pub url: String,
     /// Leads to `url` once. It is for a browser's command line, which other users can read.

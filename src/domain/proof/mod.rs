@@ -12,12 +12,13 @@ use super::{
     status::{Outcome, PartState, PartStatus},
     text,
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// What separates the page from the data in a git note.
 const DATA: &str = "\n<!-- leadhand proof 1\n";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Proof {
     pub goal: GoalId,
     pub text: String,
@@ -37,7 +38,7 @@ pub struct Proof {
     pub recipe: Recipe,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Recipe {
     pub setup: Option<String>,
     pub teardown: Option<String>,
@@ -45,7 +46,7 @@ pub struct Recipe {
     pub checks: Vec<Check>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PartProof {
     pub id: PartId,
     pub title: String,
@@ -64,14 +65,14 @@ pub struct PartProof {
     pub failed_tries: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RequirementProof {
     pub number: usize,
     pub text: String,
     pub verdict: Standing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
     Met,
@@ -80,7 +81,7 @@ pub enum Standing {
     NotReviewed,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckProof {
     pub name: String,
     pub command: String,
@@ -92,7 +93,7 @@ pub struct CheckProof {
     pub log: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewProof {
     pub reviewer: String,
     /// The tree that it saw. A clean merge since then keeps the review.

@@ -157,7 +157,7 @@ fn bullets(items: impl Iterator<Item = String>) -> String {
 fn words(line: &str, bytes: usize) -> String {
     let active = |word: &str| {
         word.contains(['<', '>', '[', ']', '*', '~', '@', '#', '|', '\\', '&', '$', '`'])
-            || word.starts_with(['_', '-', '+', '='])
+            || word.starts_with('_')
             || word.contains("://")
             || word.contains("www.")
     };

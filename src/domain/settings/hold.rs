@@ -2,9 +2,10 @@
 
 use crate::domain::{definitions::WorkflowChoice, plan::PartSpec};
 use globset::{Glob, GlobSet};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Hold {
     pub paths: Vec<String>,
