@@ -204,6 +204,15 @@ impl Hub {
 
     async fn with_schedulers_view(&self, mut goals: Vec<Status>) -> Result<Vec<Status>> {
         for goal in &mut goals {
+            if let Some(cause) =
+                self.shared.given_up.get(&goal.id).filter(|_| goal.outcome.is_none())
+            {
+                goal.state = GoalState::NeedsYou;
+                goal.waiting_for = Some(format!(
+                    "`leadhand resume {}`, since it keeps failing: {}",
+                    goal.id, *cause
+                ));
+            }
             goal.auto =
                 Some(self.auto_status(&goal.folder_key)).filter(|auto| auto.agent.is_some());
         }

@@ -29,6 +29,8 @@ pub struct Shared {
     pub sweeping: tokio::sync::Mutex<()>,
     awake_goals: std::sync::Mutex<HashSet<GoalId>>,
     pub scrapes: super::scrapes::Scrapes,
+    /// Goals whose actor has failed too often to be restarted by itself, and the last cause.
+    pub given_up: DashMap<GoalId, String>,
     /// Written by the Scheduler alone.
     auto_modes: DashMap<PathBuf, AutoMode>,
     /// How many people have each goal on their screen.
@@ -57,6 +59,7 @@ impl Shared {
             sweeping: Default::default(),
             awake_goals: Default::default(),
             scrapes: Default::default(),
+            given_up: DashMap::new(),
             auto_modes: DashMap::new(),
             watchers: DashMap::new(),
             environments: DashMap::new(),

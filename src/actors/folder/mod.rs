@@ -143,6 +143,7 @@ impl State {
     async fn child(&mut self, myself: &ActorRef<Message>, id: &GoalId) -> Option<&mut Child> {
         if !self.goals.contains_key(id) {
             self.context.shared.set_busy(id, true);
+            self.context.shared.given_up.remove(id);
             let place = goal::Place {
                 context: self.context.clone(),
                 folder: myself.clone(),
@@ -185,6 +186,8 @@ impl State {
             });
         } else {
             self.failures.remove(&id);
+            self.context.shared.given_up.insert(id.clone(), error.into());
+            self.context.shared.changed(&id);
             self.context.shared.set_busy(&id, false);
             tell(&self.context.scheduler, scheduler::Message::KeepAwake(id.clone(), false));
             tell(&self.context.scheduler, scheduler::Message::Leave(id));

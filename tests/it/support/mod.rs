@@ -6,7 +6,7 @@ pub mod processes;
 mod running;
 pub mod snippets;
 
-pub use agent::{Call, finish, part};
+pub use agent::{finish, part};
 pub use goals::NAMED;
 pub use running::{Ran, Running};
 
