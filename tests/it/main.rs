@@ -1,10 +1,15 @@
 //! The integration tests, in one binary. They need only Rust, git and sh.
 
+mod access;
 mod admission;
+mod auto_mode;
 mod cards;
 mod cli;
 mod copies;
+mod copies;
 mod crashes;
+mod definitions;
+mod delivery;
 mod generated;
 mod git;
 mod guard;
@@ -18,5 +23,6 @@ mod state;
 mod steering;
 mod supervision;
 mod support;
+mod usage;
 mod verification;
 mod web;

@@ -14,8 +14,11 @@ mod github;
 mod goals;
 mod guard;
 mod model;
+mod publishing;
+mod rounds;
 mod setup;
 
 #[allow(dead_code, unused_imports, reason = "the other suite uses the rest of it")]
+#[allow(dead_code, unused_imports, reason = "the integration tests use the rest of it")]
 #[path = "../it/support/mod.rs"]
 mod support;

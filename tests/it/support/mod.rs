@@ -1,8 +1,11 @@
 //! A scratch world in which the real binary runs goals, with an agent made of shell snippets.
 
 mod agent;
+pub mod claude;
+pub mod glance;
 mod goals;
 pub mod processes;
+pub mod rehearsal;
 mod running;
 pub mod snippets;
 

@@ -1,0 +1,5 @@
+//! What a step may touch.
+
+mod reach;
+mod rules;
+mod secrets;

@@ -1,0 +1,4 @@
+//! The provider's limits, and the user's own.
+
+mod limits;
+mod money;
