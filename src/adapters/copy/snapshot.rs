@@ -78,8 +78,8 @@ impl Copy {
         }
         self.screen_submodules(files, &mut problems, &mut aside).await?;
         if !aside.is_empty() {
-            let (copy, base) = (self.clone(), base.commit.clone());
-            files::blocking(move || copy.set_aside(&base, &aside)).await?;
+            let (copy, base, secrets) = (self.clone(), base.commit.clone(), secrets.clone());
+            files::blocking(move || copy.set_aside(&base, &aside, &secrets)).await?;
         }
         Ok((files.write_tree().await?, problems))
     }
@@ -140,8 +140,8 @@ impl Copy {
         Ok(())
     }
 
-    /// Keeps what no commit can hold in the state folder, where it outlives the copy.
-    fn set_aside(&self, base: &Oid, paths: &[PathBuf]) -> Result<()> {
+    /// Keeps what no commit can hold in the state folder, where it outlives the copy. Secrets are masked.
+    fn set_aside(&self, base: &Oid, paths: &[PathBuf], secrets: &Secrets) -> Result<()> {
         let place =
             self.state.with_file_name(SET_ASIDE).join(format!("{}-{}", base.short(), self.name));
         files::create_private(&place)?;
@@ -160,6 +160,14 @@ impl Copy {
                     let to = place.join(relative);
                     files::remove(&to)?;
                     files::copy_into_place(&file, &to)?;
+                    if files::any_text(&to, |text| secrets.find(text).is_some())? {
+                        let bytes = fs::read(&to)?;
+                        let masked = bytes.utf8_chunks().flat_map(|chunk| {
+                            [secrets.mask(chunk.valid()).as_bytes(), chunk.invalid()].concat()
+                        });
+                        files::remove(&to)?;
+                        fs::write(&to, masked.collect::<Vec<_>>())?;
+                    }
                     fs::File::open(&to)?.sync_all()?;
                 }
             }

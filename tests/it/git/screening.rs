@@ -18,7 +18,7 @@ async fn a_secret_never_becomes_an_object_and_nothing_is_lost() {
     let saved = work.repo.read(&snapshot.tree.unwrap(), &["a", "binary", "c"]).await.unwrap();
     assert_eq!(saved, [Some("key = [secret]\n".into()), None, Some("3\n".into())]);
     assert!(!world.sh("git cat-file --batch-all-objects --batch").contains(SECRET));
-    assert!(world.sh("cat ../state/copies/*/set-aside/*/a").contains(SECRET));
+    assert!(world.sh("cat ../state/copies/*/set-aside/*/a").contains("[secret]"));
     assert_eq!(work.snapshot().await.problems.len(), 3);
 
     work.sh("rm binary link; echo mended >a");
