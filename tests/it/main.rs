@@ -6,7 +6,6 @@ mod auto_mode;
 mod cards;
 mod cli;
 mod copies;
-mod copies;
 mod crashes;
 mod definitions;
 mod delivery;

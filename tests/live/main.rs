@@ -19,6 +19,5 @@ mod rounds;
 mod setup;
 
 #[allow(dead_code, unused_imports, reason = "the other suite uses the rest of it")]
-#[allow(dead_code, unused_imports, reason = "the integration tests use the rest of it")]
 #[path = "../it/support/mod.rs"]
 mod support;

@@ -64,6 +64,25 @@ fn paid_overage_brings_the_money_cap_and_does_not_renew_the_users_own() {
 }
 
 #[test]
+fn switching_to_a_metered_agent_brings_the_money_cap() {
+    let world = world("spent", 13);
+    world.configure(
+        "fallback = ['metered']\nagents.spent = { app = 'command', command = ['~/agent.sh', 'spent'] }",
+    );
+    world.role("worker", r#"echo >$part.txt; [ -z "$1" ] || echo '{"usage_limit": {}}'"#);
+    let goal = world.run().expect(3).last();
+    assert_capped(&goal, 26.0);
+    assert_eq!(goal["billing"], "metered");
+}
+
+#[test]
+fn a_rounds_metered_worker_brings_the_money_cap() {
+    let world = world("scripted", 13);
+    world.json(&["auto", "enable", "--agent", "metered"]);
+    assert_capped(&world.run().expect(3).last(), 26.0);
+}
+
+#[test]
 fn a_money_cap_that_cannot_be_measured_is_refused() {
     let world = World::new();
     assert_refused(world.leadhand(&["run", "--max-cost", "5", "Work"]), &["scripted", "cost"]);
