@@ -1,6 +1,11 @@
 //! The page's files, built into the binary as they are written.
 
-use axum::{Router, http::header::CONTENT_TYPE, routing::get};
+use axum::{
+    Router,
+    http::header::{CONTENT_TYPE, LINK},
+    response::Html,
+    routing::get,
+};
 
 macro_rules! built_in {
     ($($name:literal),* $(,)?) => { [$((concat!("/", $name), include_str!($name))),*] };
@@ -8,7 +13,6 @@ macro_rules! built_in {
 
 pub fn files() -> Router {
     let files = built_in![
-        "index.html",
         "main.js",
         "world.js",
         "lib/connection.js",
@@ -38,12 +42,13 @@ pub fn files() -> Router {
         "views/talk.js",
         "views/widgets.js",
     ];
-    files.into_iter().fold(Router::new(), |router, (path, text)| {
-        let (path, kind) = match path.rsplit('.').next() {
-            Some("js") => (path, "text/javascript; charset=utf-8"),
-            Some("css") => (path, "text/css; charset=utf-8"),
-            _ => ("/", "text/html; charset=utf-8"),
-        };
+    // Otherwise the browser learns of each module only from the one that imports it.
+    let modules = files.iter().filter(|(path, _)| path.ends_with(".js"));
+    let preloads: Vec<_> =
+        modules.map(|(path, _)| format!("<.{path}>; rel=modulepreload")).collect();
+    let index = get(([(LINK, preloads.join(", "))], Html(include_str!("index.html"))));
+    files.into_iter().fold(Router::new().route("/", index), |router, (path, text)| {
+        let kind = if path.ends_with(".js") { "text/javascript" } else { "text/css" };
         router.route(path, get(([(CONTENT_TYPE, kind)], text)))
     })
 }

@@ -5,14 +5,15 @@ import { h } from "../lib/dom.js";
 import { short, url } from "../lib/format.js";
 import { empty, lookOf, pill, prose, stateIcon, statePill } from "./widgets.js";
 
-/** @type {WeakMap<Goal, Child>} Hundreds of rows are not made again for each tick of the clock. */
-const made = new WeakMap();
+/** Hundreds of rows are made again only when a part has changed. */
+let made = { from: "", view: h("div") };
 
 /** @type {(goal: Goal) => Child} */
 export function planView(goal) {
   if (!goal.parts?.length) return empty("No parts yet", "They appear here as the Lead plans them.");
-  if (!made.has(goal)) made.set(goal, stages(goal, goal.parts));
-  return made.get(goal);
+  const from = JSON.stringify([goal.id, goal.parts]);
+  if (from !== made.from) made = { from, view: stages(goal, goal.parts) };
+  return made.view;
 }
 
 /** @type {(goal: Goal, parts: Part[]) => View} */

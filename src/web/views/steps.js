@@ -62,7 +62,14 @@ function timeline(goal, steps, chosen) {
         href: url`#/goal/${goal.id}/steps/${step.id}`,
         "aria-current": step === chosen && "true",
       },
-      icon(tone === "active" ? "spin" : tone === "good" ? "check" : tone === "bad" ? "cross" : "minus", tone),
+      h(
+        "span.state",
+        {},
+        icon(
+          tone === "active" ? "spin" : tone === "good" ? "check" : tone === "bad" ? "cross" : "minus",
+          tone,
+        ),
+      ),
       h("span.clip.name", {}, words(step.label), " ", h("span.faint", {}, step.part)),
       h(
         "span.track",
