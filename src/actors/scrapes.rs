@@ -2,12 +2,12 @@
 
 use super::{Hub, shared::WINDOWS};
 use crate::{
-    adapters::{metrics, store::Filter, system},
+    adapters::{files, metrics, store::Filter, system},
     domain::metrics::{
         self as catalogue, BUILD, COPIES, COPIES_DISK, CPU, FREE_DISK, MEMORY, START,
     },
 };
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use std::{net::SocketAddr, time::Duration};
 use tokio::{
@@ -24,8 +24,22 @@ pub struct Scrapes {
     started_at: Timestamp,
     bound: Mutex<Vec<SocketAddr>>,
     listeners: (mpsc::UnboundedSender<TcpListener>, Mutex<mpsc::UnboundedReceiver<TcpListener>>),
-    /// When the copies were last walked and how many there were, and the bytes once they are known.
-    disk: Mutex<Option<(Instant, usize, watch::Receiver<Option<u64>>)>>,
+    walk: Mutex<Option<Walk>>,
+}
+
+/// The newest measuring of the copies' disk.
+struct Walk {
+    began: Instant,
+    copies: usize,
+    /// The walk before's, until this one has its own. The sender goes when it ends.
+    bytes: watch::Receiver<Option<u64>>,
+}
+
+impl Walk {
+    fn stands_for(&self, copies: usize) -> bool {
+        let is_under_way = self.bytes.has_changed().is_ok();
+        is_under_way || self.began.elapsed() < DISK_REFRESH && self.copies == copies
+    }
 }
 
 impl Default for Scrapes {
@@ -35,7 +49,7 @@ impl Default for Scrapes {
             started_at: Timestamp::now(),
             bound: Mutex::default(),
             listeners: (sender, receiver.into()),
-            disk: Mutex::default(),
+            walk: Mutex::default(),
         }
     }
 }
@@ -45,18 +59,29 @@ impl Hub {
     pub async fn listen_for_scrapes(&self, address: SocketAddr) -> Result<()> {
         let mut bound = self.shared.scrapes.bound.lock().await;
         if !bound.contains(&address) {
-            let listener = TcpListener::bind(address)
-                .await
-                .with_context(|| format!("Metrics are not served at {address} (`metrics.listen`)"));
-            self.shared
-                .scrapes
-                .listeners
-                .0
-                .send(listener.inspect_err(|error| tracing::error!("{error:#}"))?)?;
+            let listener = TcpListener::bind(address).await.map_err(|error| {
+                let why = format!("Metrics are not served at {address}: {error}. Free the port, or change `metrics.listen`");
+                tracing::error!("{why}");
+                anyhow!(why)
+            })?;
+            tracing::info!(address = %listener.local_addr()?, "serving metrics");
+            self.shared.scrapes.listeners.0.send(listener)?;
             bound.push(address);
             self.shared.set_busy(&"metrics".into(), true);
         }
         Ok(())
+    }
+
+    /// A folder's own `metrics.listen` lasts through a restart for as long as one of its goals is under way.
+    pub async fn listen_for_live_goals(&self) {
+        for goal in self.store().live().await.unwrap_or_default() {
+            if let Ok(Some(charter)) = self.store().charter(&goal).await
+                && let Some(address) = charter.settings.metrics.listen
+            {
+                // A failure is in the log.
+                _ = self.listen_for_scrapes(address).await;
+            }
+        }
     }
 
     pub async fn next_scrape_listener(&self) -> Option<TcpListener> {
@@ -78,32 +103,31 @@ impl Hub {
         let (copies, disk) = self.copies().await;
         readings.extend([
             COPIES.sample(&[], copies as f64),
-            FREE_DISK.sample(&[], system::free_space(self.home().root())? as f64),
             CPU.sample(&[], system::own_cpu_time().as_secs_f64()),
             START.sample(&[], self.shared.scrapes.started_at.as_second() as f64),
             BUILD.sample(&[env!("CARGO_PKG_VERSION")], 1.0),
         ]);
+        let free = system::free_space(self.home().root()).ok();
+        readings.extend(free.map(|bytes| FREE_DISK.sample(&[], bytes as f64)));
         readings.extend(disk.map(|bytes| COPIES_DISK.sample(&[], bytes as f64)));
         readings.extend(system::own_memory().map(|bytes| MEMORY.sample(&[], bytes as f64)));
         Ok(metrics::render(&readings))
     }
 
     async fn copies(&self) -> (usize, Option<u64>) {
-        let (folders, mut disk) =
-            (metrics::copies_in(self.home()), self.shared.scrapes.disk.lock().await);
-        let count = folders.len();
-        let is_fresh = |(at, counted, bytes): &(Instant, usize, watch::Receiver<_>)| {
-            at.elapsed() < DISK_REFRESH && *counted == count || bytes.has_changed().is_ok()
-        };
-        if !disk.as_ref().is_some_and(is_fresh) {
-            let (sender, mut bytes) =
-                watch::channel(disk.as_ref().and_then(|(.., bytes)| *bytes.borrow()));
-            tokio::task::spawn_blocking(move || {
-                sender.send(Some(folders.iter().map(|folder| metrics::bytes_in(folder)).sum()))
+        let (folders, mut walk) =
+            (metrics::copies_in(self.home()), self.shared.scrapes.walk.lock().await);
+        let copies = folders.len();
+        let known = |walk: &Option<Walk>| walk.as_ref().and_then(|walk| *walk.bytes.borrow());
+        if !walk.as_ref().is_some_and(|walk| walk.stands_for(copies)) {
+            let (sender, bytes) = watch::channel(known(&walk));
+            // Not one of the runtime's threads, which the daemon would wait for when it leaves.
+            std::thread::spawn(move || {
+                sender.send(Some(folders.iter().map(|folder| files::disk_use(folder)).sum()))
             });
-            _ = timeout(DISK_PATIENCE, bytes.changed()).await;
-            *disk = Some((Instant::now(), count, bytes));
+            let begun = walk.insert(Walk { began: Instant::now(), copies, bytes });
+            _ = timeout(DISK_PATIENCE, begun.bytes.changed()).await;
         }
-        (count, disk.as_ref().and_then(|(.., bytes)| *bytes.borrow()))
+        (copies, known(&walk))
     }
 }

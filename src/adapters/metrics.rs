@@ -1,12 +1,18 @@
 //! Keeps the samples that the domain derives, and writes them out for Prometheus.
 
-use super::{files, home::Home};
-use crate::domain::metrics::{ALL, Kind, Metric, Sample};
+use super::{apps, files, home::Home};
+use crate::domain::{
+    metrics::{ALL, COST, Kind, Metric, Sample},
+    usage::Billing,
+};
 use metrics::{Key, Label, Level, Metadata, Recorder};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusRecorder};
-use std::sync::{
-    LazyLock,
-    atomic::{AtomicU32, Ordering},
+use std::{
+    path::PathBuf,
+    sync::{
+        LazyLock,
+        atomic::{AtomicU32, Ordering},
+    },
 };
 
 const METADATA: Metadata = Metadata::new("leadhand", Level::INFO, None);
@@ -16,7 +22,7 @@ const FOLD_EVERY: u32 = 1_024;
 static TOTALS: LazyLock<PrometheusRecorder> = LazyLock::new(|| {
     let recorder = new_recorder();
     for zero in
-        ALL.iter().filter(|metric| !is_read_at_scrape(metric)).flat_map(|metric| metric.zeros())
+        ALL.iter().filter(|metric| !is_read_at_scrape(metric)).flat_map(|metric| zeros(metric))
     {
         match zero.metric.kind {
             Kind::Histogram(_) => _ = recorder.register_histogram(&key(&zero), &METADATA),
@@ -46,7 +52,27 @@ pub fn render(readings: &[Sample]) -> String {
         )
     };
     let counters = ALL.iter().filter(|metric| matches!(metric.kind, Kind::Counter | Kind::Reading));
-    counters.fold(TOTALS.handle().render() + &now.handle().render(), retype)
+    sorted(&counters.fold(TOTALS.handle().render() + &now.handle().render(), retype))
+}
+
+/// The library writes in no order, and people read this too. A histogram's lines have an order of their own.
+fn sorted(text: &str) -> String {
+    let sort = |family: &str| {
+        let mut lines: Vec<_> = family.lines().collect();
+        if !family.contains("_bucket{") {
+            lines.sort_unstable();
+        }
+        lines.join("\n") + "\n"
+    };
+    let mut families: Vec<_> = text.split_terminator("\n\n").map(sort).collect();
+    families.sort_unstable();
+    families.join("\n")
+}
+
+/// An app that tells no cost gets no series for it: unknown is not zero.
+fn zeros(metric: &'static Metric) -> Vec<Sample> {
+    let has_series = |app: &&str| *metric != COST || apps::reports_cost(app, Billing::Metered);
+    metric.zeros(&apps::names().filter(has_series).collect::<Vec<_>>())
 }
 
 fn is_read_at_scrape(metric: &Metric) -> bool {
@@ -91,7 +117,7 @@ fn key(sample: &Sample) -> Key {
     Key::from_parts(sample.metric.name, labels.collect::<Vec<_>>())
 }
 
-pub fn copies_in(home: &Home) -> Vec<std::path::PathBuf> {
+pub fn copies_in(home: &Home) -> Vec<PathBuf> {
     let all = files::entries(&home.copies()).flat_map(|folder| files::entries(&folder.path()));
     all.filter(|entry| {
         entry
@@ -101,15 +127,4 @@ pub fn copies_in(home: &Home) -> Vec<std::path::PathBuf> {
     })
     .map(|entry| entry.path())
     .collect()
-}
-
-pub fn bytes_in(folder: &std::path::Path) -> u64 {
-    let mut bytes = 0;
-    let _ = files::walk(folder, &mut |_, entry| {
-        bytes += entry
-            .metadata()
-            .map_or(0, |about| std::os::unix::fs::MetadataExt::blocks(&about) * 512);
-        std::ops::ControlFlow::Continue(true)
-    });
-    bytes
 }

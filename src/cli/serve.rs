@@ -94,6 +94,7 @@ async fn start(context: &Context, foreground: bool) -> Result<(Server, Service)>
     {
         context.print(&format!("{error:#}"))?;
     }
+    hub.listen_for_live_goals().await;
     let api = routes::router(hub.clone());
     let page = Page::start(hub.clone(), api.clone(), crate::web::files()).await?;
     let (routes, busy) = (api.merge(page.socket_routes()), page.busy());

@@ -74,7 +74,23 @@ pub struct Pulse {
     #[schemars(with = "String")]
     pub progressed_at: Timestamp,
     pub lead_stalled: bool,
+    pub waits_for: Option<Holdup>,
     pub parts: std::collections::BTreeMap<PartState, usize>,
+}
+
+/// The kind of thing that a goal with nothing at work waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Holdup {
+    Slot,
+    Decision,
+    Proposal,
+    Secrets,
+    Resume,
+    UsageReset,
+    LeadRelaunch,
+    Retry,
+    Countdown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

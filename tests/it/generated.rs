@@ -37,3 +37,8 @@ fn the_openapi_description_is_current_and_has_every_route() {
         assert!(description["paths"][path].is_object(), "{path} is not described");
     }
 }
+
+#[test]
+fn the_metrics_reference_is_the_catalogue() {
+    assert_current("docs/metrics.md", &leadhand::domain::metrics::reference());
+}

@@ -15,6 +15,7 @@ mod guard;
 mod keeper;
 mod landing;
 mod main_job;
+mod metrics;
 mod properties;
 mod repositories;
 mod simulation;

@@ -32,7 +32,7 @@ macro_rules! tables {
 tables!(go, jest, nextest, node, pytest, unittest, vitest);
 
 /// A folder in which `script` has run, once.
-fn installed(name: &str, script: &str) -> PathBuf {
+pub fn installed(name: &str, script: &str) -> PathBuf {
     let cache = env::var_os("LEADHAND_LIVE_CACHE").unwrap_or(env!("CARGO_TARGET_TMPDIR").into());
     let folder = std::path::absolute(cache).unwrap().join(name);
     fs::create_dir_all(&folder).unwrap();

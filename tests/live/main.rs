@@ -1,7 +1,7 @@
 //! The real agent apps against a scripted model, with no network but loopback.
 //!
 //! Run with `cargo test --features live --test live`. It needs Linux, npm, `unshare` and `ip`,
-//! bubblewrap, Landlock, `gh`, zsh, Chromium and its driver.
+//! bubblewrap, Landlock, `gh`, zsh, Prometheus, Chromium and its driver.
 //! The apps need Node 24, which micromamba installs if it is missing.
 
 #[macro_use]
@@ -14,6 +14,7 @@ mod github;
 mod goals;
 mod guard;
 mod model;
+mod monitoring;
 mod publishing;
 mod rounds;
 mod setup;

@@ -4,7 +4,7 @@ use super::{Admission, Goal, Mode, parts::Wait};
 use crate::domain::{
     job::{Job, Lane, Task},
     part::{Approval, Part, Phase, Prepared, Settlement},
-    status::{CardView, GoalState, Outcome, PartState, PartStatus, Pulse, Status},
+    status::{CardView, GoalState, Holdup, Outcome, PartState, PartStatus, Pulse, Status},
     text,
     usage::Billing,
 };
@@ -79,8 +79,27 @@ impl Goal {
                 .cards
                 .values()
                 .any(|card| card.cause == crate::domain::card::Cause::LeadStalled),
+            waits_for: self.holdup(),
             parts,
         }
+    }
+
+    fn holdup(&self) -> Option<Holdup> {
+        Some(match self.state() {
+            GoalState::Completed | GoalState::Stopped => return None,
+            GoalState::Queued => Holdup::Slot,
+            GoalState::Paused => Holdup::Resume,
+            GoalState::NeedsYou if !self.cards.is_empty() => Holdup::Decision,
+            GoalState::NeedsYou if self.lacks_secrets => Holdup::Secrets,
+            GoalState::NeedsYou => Holdup::Proposal,
+            GoalState::Running if !self.jobs.is_empty() => return None,
+            GoalState::Running if self.awaited_reset().is_some() => Holdup::UsageReset,
+            GoalState::Running if self.lead.relaunch_at.is_some() => Holdup::LeadRelaunch,
+            GoalState::Running if self.holds.values().any(|hold| hold.until.is_some()) => {
+                Holdup::Retry
+            }
+            GoalState::Running => Holdup::Countdown,
+        })
     }
 
     pub fn state(&self) -> GoalState {

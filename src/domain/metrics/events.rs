@@ -6,7 +6,7 @@ use crate::domain::{
     goal::{Admission, Event, Goal, PartEvent},
     job::SetbackKind,
     news::{News, Topic},
-    part::{Gate, Part, Settlement},
+    part::{Gate, Part, Phase, Settlement},
 };
 use jiff::Timestamp;
 
@@ -25,6 +25,7 @@ pub fn of_event(goal: &Goal, event: &Event, at: Timestamp) -> Vec<Sample> {
                 None => "finished",
                 Some(SetbackKind::Cancelled) => "cancelled",
                 Some(SetbackKind::UsageLimit(_)) => "usage_limit",
+                Some(SetbackKind::ProviderDown) => "provider_down",
                 Some(SetbackKind::Overrun) => "overrun",
                 Some(_) => "failed",
             };
@@ -61,7 +62,14 @@ fn of_part(part: &Part, event: &PartEvent, at: Timestamp) -> Vec<Sample> {
         PartEvent::Reviewed(review) if review.verdict.pass => vec![passed(Gate::Review)],
         PartEvent::DesignAccepted => vec![passed(Gate::User)],
         PartEvent::Queued => vec![passed(Gate::Checks), passed(Gate::TestGuard)],
-        PartEvent::Failed(failure) => vec![VERDICTS.sample(&[&name(&failure.gate), "fail"], 1.0)],
+        PartEvent::Failed(failure) => {
+            let mut verdicts = vec![VERDICTS.sample(&[&name(&failure.gate), "fail"], 1.0)];
+            let judged_by_eye = matches!(failure.gate, Gate::Tester | Gate::Review | Gate::User);
+            if judged_by_eye && part.candidate.checked.is_some() && part.phase != Phase::Queued {
+                verdicts.extend([passed(Gate::Checks), passed(Gate::TestGuard)]);
+            }
+            verdicts
+        }
         PartEvent::Settled(Settlement::Excluded(_)) => vec![SETTLED.sample(&["excluded"], 1.0)],
         PartEvent::Settled(_) if part.gap.is_some() => {
             vec![SETTLED.sample(&["accepted_with_gap"], 1.0)]

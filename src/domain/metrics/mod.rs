@@ -50,8 +50,9 @@ impl Metric {
     }
 
     /// Every series that is known in advance, at zero, so that its first event shows as an increase.
-    pub fn zeros(&'static self) -> Vec<Sample> {
-        let widen = |known: Vec<Vec<&'static str>>, (_, values): &Label| {
+    pub fn zeros(&'static self, apps: &[&'static str]) -> Vec<Sample> {
+        let widen = |known: Vec<Vec<&'static str>>, label: &Label| {
+            let values = if *label == APP { apps } else { label.1 };
             known
                 .iter()
                 .flat_map(|start| values.iter().map(move |value| [&start[..], &[*value]].concat()))
@@ -101,7 +102,21 @@ const GATE: Label = (
     ],
 );
 const STEP_OUTCOME: Label =
-    ("outcome", &["finished", "cancelled", "usage_limit", "overrun", "failed"]);
+    ("outcome", &["finished", "cancelled", "usage_limit", "provider_down", "overrun", "failed"]);
+const HOLDUP: Label = (
+    "reason",
+    &[
+        "slot",
+        "decision",
+        "proposal",
+        "secrets",
+        "resume",
+        "usage_reset",
+        "lead_relaunch",
+        "retry",
+        "countdown",
+    ],
+);
 const CARD: Label = (
     "kind",
     &[
@@ -121,7 +136,7 @@ const CARD: Label = (
 
 const QUICK: Kind = Kind::Histogram(&[0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5]);
 const SLOW: Kind =
-    Kind::Histogram(&[1.0, 5.0, 15.0, 60.0, 180.0, 600.0, 1_800.0, 3_600.0, 14_400.0]);
+    Kind::Histogram(&[1.0, 15.0, 60.0, 180.0, 600.0, 1_800.0, 3_600.0, 14_400.0, 43_200.0]);
 
 macro_rules! catalogue {
     ($($constant:ident $name:literal $kind:expr, $labels:expr, $help:literal;)*) => {
@@ -133,27 +148,29 @@ macro_rules! catalogue {
 catalogue! {
     GOALS "goals" Kind::Gauge, [GOAL_STATE], "Goals in each state.";
     COMPLETED_GOALS "completed_goals" Kind::Gauge, [OUTCOME], "Completed goals in the state folder, by outcome.";
+    WAITING "waiting_goals" Kind::Gauge, [HOLDUP], "Goals with nothing at work, by what they wait for. Stopped goals are left out.";
     SLOTS "folder_slots_in_use" Kind::Gauge, [], "Goals that hold one of their folder's slots, over all folders.";
     QUEUE_AGE "queue_oldest_wait_seconds" Kind::Gauge, [], "How long the longest-queued goal has waited; 0 with no queue.";
     QUEUE_WAIT "queue_wait_seconds" SLOW, [], "How long goals waited for a slot.";
-    IDLE "goal_progress_age_seconds" Kind::Gauge, [], "The longest time since a running goal last made progress; waits for a usage reset aside.";
+    IDLE "goal_progress_age_seconds" Kind::Gauge, [], "The longest time since a running goal got its slot, a new part, a result, a failed try or an answer. Waits for a usage reset do not count.";
     PARTS "parts" Kind::Gauge, [PART_STATE], "The parts of unfinished goals in each state.";
     SETTLED "parts_settled_total" Kind::Counter, [("state", &["completed", "accepted_with_gap", "excluded"])], "Parts that have settled.";
     TRIES "part_tries" Kind::Histogram(&[1.0, 2.0, 3.0, 5.0, 8.0]), [], "Tries that a part took until it was verified.";
     PART_TIME "part_duration_seconds" SLOW, [], "Time from a part's start until it was verified.";
-    VERDICTS "gate_verdicts_total" Kind::Counter, [GATE, ("verdict", &["pass", "fail"])], "Verdicts by gate. The checks and the guard pass when a result goes on to land.";
+    VERDICTS "gate_verdicts_total" Kind::Counter, [GATE, ("verdict", &["pass", "fail"])], "Verdicts by gate. A pass of the checks or the guard is counted once the try's later gates have judged it.";
     FLAKY "flaky_checks_total" Kind::Counter, [], "Checks that failed and then passed on their one re-run.";
     CHECK_RUNS "check_runs_total" Kind::Counter, [("cache", &["hit", "miss"])], "Verdicts that were asked of a check, by whether the cache had one.";
-    STEPS "steps_total" Kind::Counter, [ROLE, APP, STEP_OUTCOME], "Agent steps that have ended.";
+    STEPS "steps_total" Kind::Counter, [ROLE, APP, STEP_OUTCOME], "Agent steps that have ended. Steps that one job runs side by side count as one.";
     STEP_TIME "step_duration_seconds" SLOW, [ROLE, APP], "How long agent steps ran.";
     TOKENS "tokens_total" Kind::Counter, [ROLE, APP, ("direction", &["input", "output"])], "Tokens that the apps reported, cached ones included.";
-    COST "cost_dollars_total" Kind::Counter, [ROLE, APP], "What steps cost, for apps that report it.";
+    COST "cost_dollars_total" Kind::Counter, [ROLE, APP], "What steps cost, for apps that report it. Under a subscription it is the list price, not a bill.";
+    OPEN_COST "unfinished_goals_cost_dollars" Kind::Gauge, [], "What the unfinished goals have cost so far, over all runs of the daemon.";
     WINDOW_USE "usage_window_used_ratio" Kind::Gauge, [APP, WINDOW], "How much of a provider's window is used, from 0 to 1. Absent if unknown or past its reset.";
     WINDOW_RESET "usage_window_reset_timestamp_seconds" Kind::Gauge, [APP, WINDOW], "When a provider's window resets.";
     ROUNDS "rounds" Kind::Gauge, [("state", &["active", "paused"])], "Folders with a round of auto mode.";
     ROUND_USE "round_limit_used_ratio" Kind::Gauge, [("limit", &["max_tasks", "five_hour_cap", "weekly_cap"])], "How much of each limit the fullest round has used. Absent if no round has it.";
     CARDS "open_decisions" Kind::Gauge, [CARD], "Open cards in Needs you.";
-    CARD_AGE "oldest_decision_age_seconds" Kind::Gauge, [], "The age of the oldest open card that will not close by itself; 0 with none.";
+    CARD_AGE "oldest_decision_age_seconds" Kind::Gauge, [], "How long the user has been waited for: by a card that will not close by itself, or a goal that needs a ruling or its secrets. 0 with none.";
     STALLED "stalled_leads" Kind::Gauge, [], "Goals whose Lead is out of restarts.";
     RELAUNCHES "lead_relaunches_total" Kind::Counter, [], "Leads relaunched by the restart policy.";
     WARNINGS "observer_warnings_total" Kind::Counter, [("source", &["agent", "repeat"])], "Warnings from the Observer's agent, and results that repeat.";
@@ -162,7 +179,7 @@ catalogue! {
     HANDLER_TIME "handler_duration_seconds" QUICK, [], "How long a goal's actor took over one message.";
     JOURNAL_TIME "journal_write_duration_seconds" QUICK, [], "How long a write to the journal took to reach the disk.";
     COPIES "copies" Kind::Gauge, [], "Copies in the state folder.";
-    COPIES_DISK "copies_disk_bytes" Kind::Gauge, [], "The disk that copies take, measured at most every five minutes.";
+    COPIES_DISK "copies_disk_bytes" Kind::Gauge, [], "The disk that copies take, measured every five minutes and when their number changes.";
     FREE_DISK "free_disk_bytes" Kind::Gauge, [], "Free space for the state folder.";
     MEMORY "process_resident_memory_bytes" Kind::Gauge, [], "The daemon's resident memory. Linux only.";
     CPU "process_cpu_seconds_total" Kind::Reading, [], "The daemon's CPU time.";
@@ -170,7 +187,7 @@ catalogue! {
     BUILD "build_info" Kind::Gauge, [("version", &[])], "Always 1, with the daemon's version.";
 }
 
-/// The reference in the docs.
+/// The page docs/metrics.md.
 pub fn reference() -> String {
     let row = |metric: &&Metric| {
         let kind = match metric.kind {
@@ -192,12 +209,21 @@ pub fn reference() -> String {
             metric.help
         )
     };
-    ALL.iter()
-        .map(row)
-        .fold("| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n".into(), |table, row| {
-            table + &row
-        })
+    ALL.iter().map(row).fold(REFERENCE_HEAD.into(), |page, row| page + &row)
 }
+
+const REFERENCE_HEAD: &str = "\
+# Metrics
+
+<!-- Generated from src/domain/metrics/mod.rs by `UPDATE_DOCS=1 cargo test generated`. -->
+
+`leadhand metrics` prints these, and `metrics.listen` serves them: see [Monitoring](monitoring.md).
+Counters and histograms start at zero with the daemon. Gauges are read at each scrape, so they are right straight
+after a restart. `app` is the name of an [app](apps.md), never of one of your agents.
+
+| Metric | Type | Labels | Meaning |
+|---|---|---|---|
+";
 
 /// A state or a kind by its public name.
 fn name(value: &impl serde::Serialize) -> String {

@@ -7,6 +7,7 @@ mod goals;
 pub mod processes;
 pub mod rehearsal;
 mod running;
+pub mod scrape;
 pub mod snippets;
 
 pub use agent::{finish, part};
