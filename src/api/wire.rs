@@ -4,6 +4,9 @@ pub use crate::actors::AutoAction;
 use crate::domain::{
     environment::Environment,
     ids::{GoalId, PartId, StepId},
+    request::NewGoal,
+    round::LimitChanges,
+    schedule::Timing,
     status::{Progress, Status},
 };
 use schemars::JsonSchema;
@@ -65,9 +68,9 @@ pub enum Verdict {
 /// `POST /schedules`. With no zone, the machine's is used.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct NewSchedule {
-    pub goal: crate::domain::request::NewGoal,
+    pub goal: NewGoal,
     #[serde(flatten)]
-    pub timing: crate::domain::schedule::Timing,
+    pub timing: Timing,
     #[serde(default, with = "jiff::fmt::serde::tz::optional")]
     #[schemars(with = "Option<String>")]
     pub zone: Option<jiff::tz::TimeZone>,
@@ -81,7 +84,7 @@ pub struct AutoChange {
     #[serde(flatten)]
     pub action: AutoAction,
     #[serde(default)]
-    pub limits: crate::domain::round::LimitChanges,
+    pub limits: LimitChanges,
 }
 
 /// `GET /goals/{id}/events`.

@@ -1,6 +1,7 @@
 //! Decisions that wait for the user: what each blocks, and how it can be answered.
 
 use super::{
+    design_review::Screenshot,
     ids::{GoalId, PartId},
     job::Lane,
     refusal::Refusal,
@@ -41,7 +42,7 @@ pub enum Cause {
     },
     DesignReview {
         part: PartId,
-        screenshots: Vec<super::design_review::Screenshot>,
+        screenshots: Vec<Screenshot>,
     },
     UsageLimit {
         agent: String,

@@ -1,6 +1,7 @@
 //! The user's look at a changed screen.
 
 use super::{
+    ids::StepId,
     part::{Failure, Gate},
     refusal::Refusal,
     text,
@@ -11,7 +12,7 @@ use std::path::PathBuf;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Screenshot {
-    pub step: super::ids::StepId,
+    pub step: StepId,
     /// In the step's folder of artifacts.
     pub name: String,
     pub path: PathBuf,

@@ -4,9 +4,12 @@
 //! once more and finds the steps that it had started.
 
 use super::{
+    definitions::Rules,
+    design_review::Screenshot,
     evidence::Evidence,
+    goal::Pushed,
     ids::{Oid, PartId, Revision, StepId},
-    part::{Offer, Saved},
+    part::{Failure, Offer, Saved},
     reply::{Observation, Role, Verdict},
     step::{Conversation, FaultKind, StepEnd, StepOutcome, Usage},
     text,
@@ -206,9 +209,9 @@ pub struct Residue {
     pub metered: bool,
     /// The agent that met a usage limit, and those that could stand in for it.
     pub limited: Option<(String, Vec<String>)>,
-    pub screenshots: Vec<super::design_review::Screenshot>,
+    pub screenshots: Vec<Screenshot>,
     /// What the user's files say now.
-    pub rules: Option<Box<super::definitions::Rules>>,
+    pub rules: Option<Box<Rules>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -224,7 +227,7 @@ pub enum Output {
     /// A group of steps is done, with these reports, and the workflow goes on.
     Stepped(Vec<String>),
     /// A workflow's command did not end as it had to.
-    CommandFailed(super::part::Failure),
+    CommandFailed(Failure),
     Asked {
         question: String,
         options: Vec<String>,
@@ -247,7 +250,7 @@ pub enum Output {
     Advanced(Arrival),
     /// With the paths that have changed in the user's checkout meanwhile.
     Sealed(Vec<String>),
-    Delivered(super::goal::Pushed),
+    Delivered(Pushed),
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,10 +4,11 @@ use super::{
     brief::{self, Brief},
     definitions::WorkflowStep,
     github::PullRequest,
-    goal::Goal,
+    goal::{Goal, RESTORE},
     ids::{Oid, PartId, Revision},
     job::{Job, Task},
     part::{Gate, Part, Saved},
+    proof::Proof,
     settings::{Check, Deliver, When},
 };
 
@@ -177,7 +178,7 @@ impl Goal {
                         self.charter.text.lines().next().unwrap_or_default(),
                         120,
                     ),
-                    body: self.issue_line(*draft) + &super::proof::Proof::of(self).page(),
+                    body: self.issue_line(*draft) + &Proof::of(self).page(),
                     draft: *draft,
                 }),
             },
@@ -185,8 +186,7 @@ impl Goal {
                 Order::Advance { target: target(), from: from.clone(), to: to.clone() }
             }
             Job::Seal { on } => Order::Seal {
-                note: (*on != self.base)
-                    .then(|| (on.commit.clone(), super::proof::Proof::of(self).note())),
+                note: (*on != self.base).then(|| (on.commit.clone(), Proof::of(self).note())),
                 keeps_work: self.plan.values().any(|part| !part.is_accepted()),
             },
         }
@@ -249,8 +249,8 @@ impl Goal {
                     checks.iter().map(|check| check.run.clone()).collect();
                 let own =
                     part.own_checks().filter(|check| seen.insert(check.run.clone())).collect();
-                let restores = (part.rule.as_deref() == Some(super::goal::RESTORE))
-                    .then(|| self.health.sound.tree.clone());
+                let restores =
+                    (part.rule.as_deref() == Some(RESTORE)).then(|| self.health.sound.tree.clone());
                 Order::Check { result: merging(onto), checks, own, restores }
             }
             Task::Test => judge(brief::tester(self, part)),

@@ -1,11 +1,12 @@
 //! One piece of the plan, and how far it has come.
 
 use super::{
+    design_review::Screenshot,
     evidence::Evidence,
     ids::{Oid, Revision},
     plan::PartSpec,
     reply::Verdict,
-    settings::Check,
+    settings::{Check, HoldRule},
     step::Conversation,
 };
 use serde::{Deserialize, Serialize};
@@ -35,7 +36,7 @@ pub struct Part {
     pub started: bool,
     pub started_at: Option<jiff::Timestamp>,
     /// The holds that the user has seen and approved.
-    pub approved_holds: Vec<super::settings::HoldRule>,
+    pub approved_holds: Vec<HoldRule>,
     /// Tries that have ended in a failure.
     pub failures: Vec<Failure>,
     pub streaks: BTreeMap<Requirement, u32>,
@@ -167,7 +168,7 @@ pub struct Review {
     pub test_paths: Vec<String>,
     /// Whether it also judged the result against the user's own sentence.
     pub whole_goal: bool,
-    pub screenshots: Vec<super::design_review::Screenshot>,
+    pub screenshots: Vec<Screenshot>,
 }
 
 /// What a failed try counts against.

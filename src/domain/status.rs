@@ -1,8 +1,13 @@
 //! What users and their scripts see of a goal. These names are public.
 
 use super::{
+    design_review::Screenshot,
     ids::{GoalId, Oid, PartId},
+    plan::Risk,
+    round::AutoStatus,
+    settings::Access,
     step::Usage,
+    usage::Billing,
 };
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -28,11 +33,11 @@ pub struct Status {
     /// What the folder is known by: its common git directory.
     pub folder_key: PathBuf,
     /// The folder's round, while there is one.
-    pub auto: Option<super::round::AutoStatus>,
+    pub auto: Option<AutoStatus>,
     /// How many parts wait for approval or in a countdown.
     pub proposals: usize,
-    pub access: super::settings::Access,
-    pub billing: super::usage::Billing,
+    pub access: Access,
+    pub billing: Billing,
     pub pushed_as: Option<String>,
     pub pull_request: Option<String>,
     pub base: Oid,
@@ -158,7 +163,7 @@ pub struct CardView {
     #[schemars(with = "String")]
     pub opened_at: Timestamp,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub screenshots: Vec<super::design_review::Screenshot>,
+    pub screenshots: Vec<Screenshot>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -201,7 +206,7 @@ pub struct ProposalView {
     /// When its countdown ends.
     #[schemars(with = "Option<String>")]
     pub sends_at: Option<Timestamp>,
-    pub risk: super::plan::Risk,
+    pub risk: Risk,
     pub estimate_minutes: Option<f64>,
     pub cost_drivers: Vec<String>,
 }

@@ -15,7 +15,7 @@ use super::{
     reply::Role,
     settings::{Access, Connection},
     status::Status,
-    step::{AgentCall, FollowUp, Permission},
+    step::{AgentCall, Conversation, FollowUp, Permission},
 };
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -100,11 +100,7 @@ impl Brief {
         }
     }
 
-    fn continuing(
-        mut self,
-        conversation: Option<&super::step::Conversation>,
-        prompt: Prompt,
-    ) -> Self {
+    fn continuing(mut self, conversation: Option<&Conversation>, prompt: Prompt) -> Self {
         self.call.follow_up = conversation
             .filter(|conversation| !conversation.id.is_empty())
             .map(|conversation| FollowUp { conversation: conversation.clone(), prompt: prompt.0 });

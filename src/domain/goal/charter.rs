@@ -1,11 +1,15 @@
 //! What is fixed when a goal starts.
 
 use crate::domain::{
+    definitions::Rules,
     folder::Folder,
     ids::{GoalId, Revision},
     refusal::Refusal,
     reply::Role,
+    request::Flags,
+    round::Terms,
     settings::{Agent, Settings},
+    usage::Billing,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -25,14 +29,14 @@ pub struct Charter {
     /// With the detected checks and setup filled in.
     pub settings: Settings,
     /// The user's files as they were read, and the flags that went with them.
-    pub rules: crate::domain::definitions::Rules,
-    pub flags: crate::domain::request::Flags,
+    pub rules: Rules,
+    pub flags: Flags,
     pub manual: bool,
-    pub billing: crate::domain::usage::Billing,
+    pub billing: Billing,
     /// The agents that `billing` speaks for.
     pub billed: std::collections::BTreeSet<String>,
     /// The folder's auto mode. The goal keeps this up to date.
-    pub terms: crate::domain::round::Terms,
+    pub terms: Terms,
     /// The name of each role's agent.
     pub cast: BTreeMap<Role, String>,
     /// What differed in the user's checkout at the start.

@@ -2,15 +2,18 @@
 
 use super::{Admission, Charter, Interrupt, Mode};
 use crate::domain::{
-    card::Cause,
+    card::{Budget, Cause},
+    definitions::Rules,
     environment::StoredEnvironment,
     evidence::Evidence,
     ids::{Oid, PartId, Revision},
     job::{Job, JobId, Lane, SetbackKind},
+    metrics::Sample,
     news::News,
     part::{Approval, Checked, Failure, Gap, Offer, Placed, Prepared, Review, Saved, Settlement},
     plan::PartSpec,
     reply::Observation,
+    round::Terms,
     status::{Outcome, Tone},
     step::{Conversation, Usage},
 };
@@ -24,7 +27,7 @@ pub struct Entry {
     /// How it is told to the user, if it is.
     pub line: Option<Line>,
     /// What it counts for in the metrics. They are not stored.
-    pub samples: Vec<crate::domain::metrics::Sample>,
+    pub samples: Vec<Sample>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,10 +74,10 @@ pub enum Event {
     },
     /// An agent that bills by the token has worked on the goal.
     MeteringBegan,
-    Granted(crate::domain::card::Budget),
-    TermsSet(crate::domain::round::Terms),
+    Granted(Budget),
+    TermsSet(Terms),
     WatchedSet(bool),
-    RulesChanged(Box<crate::domain::definitions::Rules>),
+    RulesChanged(Box<Rules>),
     RulesAdmitted(bool),
     /// Told to the user, and to nobody else.
     Noted(String),

@@ -5,6 +5,7 @@
 
 mod answers;
 mod apply;
+mod apply_part;
 mod charter;
 mod delivery;
 mod ending;

@@ -3,6 +3,7 @@
 use super::{Event, Goal, Mode, event::PartEvent, turn::Turn};
 use crate::domain::{
     card::Cause,
+    design_review::Screenshot,
     gates::{self, Judgement},
     ids::PartId,
     job::{Job, Lane, Task},
@@ -18,7 +19,7 @@ pub(super) enum Next {
     Refer(String),
     Fail(Failure),
     /// The user has to look at these.
-    Show(Vec<crate::domain::design_review::Screenshot>),
+    Show(Vec<Screenshot>),
     Passed,
 }
 

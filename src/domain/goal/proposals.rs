@@ -7,7 +7,7 @@ use crate::domain::{
     job::{Job, Lane, Task},
     news::{News, Topic},
     part::{Approval, Part, Phase, Prepared, Settlement},
-    plan::Risk,
+    plan::{PartSpec, Risk},
     refusal::Refusal,
     round::Terms,
     settings::{ContinueMode, HoldRule},
@@ -168,9 +168,7 @@ impl Turn<'_> {
                 }
             }
             Ruling::Hold => self.emit_for(id, PartEvent::PreparedSet(Prepared::Held)),
-            Ruling::EditBrief(brief) => {
-                self.amend(crate::domain::plan::PartSpec { brief, ..part.spec.clone() })
-            }
+            Ruling::EditBrief(brief) => self.amend(PartSpec { brief, ..part.spec.clone() }),
             Ruling::Reject => {
                 self.interrupt(&lane, Interrupt::Obsolete);
                 self.settle(id, Settlement::Excluded("you rejected it".into()));

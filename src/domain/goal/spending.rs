@@ -5,6 +5,7 @@ use crate::domain::{
     card::{Budget, Cause},
     job::Job,
     reply::Role,
+    step::Usage,
     text,
 };
 use jiff::{SignedDuration, Timestamp};
@@ -15,7 +16,7 @@ const UNKNOWN_RESET: SignedDuration = SignedDuration::from_mins(15);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Spending {
-    pub usage: crate::domain::step::Usage,
+    pub usage: Usage,
     pub agent_steps: u32,
     /// Time in which some job was open. Waiting for the user or for a reset is not in it.
     pub time_at_work: Duration,

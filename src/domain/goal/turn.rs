@@ -3,11 +3,13 @@
 use super::{Admission, Charter, Entry, Event, Goal, Interrupt, Mode, event::PartEvent};
 use crate::domain::{
     card::{Budget, Cause},
+    design_review::Remark,
     environment::StoredEnvironment,
     ids::PartId,
     job::{Job, JobId, Lane, Report, Task},
     news::{News, Topic},
     refusal::Refusal,
+    round::Terms,
     settings::Deliver,
 };
 use jiff::Timestamp;
@@ -22,7 +24,7 @@ pub enum Input {
     Finished(JobId, Box<Report>),
     /// Whether the withheld variables are out of reach.
     SecretsMissing(bool),
-    Terms(crate::domain::round::Terms),
+    Terms(Terms),
     Watched(bool),
     Steer(Steer),
 }
@@ -38,7 +40,7 @@ pub enum Steer {
     Land(StoredEnvironment),
     Answer { card: u32, answer: String, words: Option<String> },
     Dismiss(u32),
-    Remarks { card: u32, remarks: Vec<crate::domain::design_review::Remark> },
+    Remarks { card: u32, remarks: Vec<Remark> },
     Rule(Option<PartId>, super::Ruling),
 }
 

@@ -2,7 +2,10 @@
 
 use super::{Admission, Goal, Mode, parts::Wait};
 use crate::domain::{
+    card::Cause,
+    evidence::Evidence,
     job::{Job, Lane, Task},
+    news::Topic,
     part::{Approval, Part, Phase, Prepared, Settlement},
     status::{CardView, GoalState, Holdup, Outcome, PartState, PartStatus, Pulse, Status},
     text,
@@ -39,7 +42,7 @@ impl Goal {
             running: if self.lacks_secrets { 0 } else { self.jobs.len() },
             cards: self.card_views(),
             workflows: self.jobs.values().filter(|open| open.job.part().is_some()).count(),
-            unanswered: self.unheard(crate::domain::news::Topic::Message).count(),
+            unanswered: self.unheard(Topic::Message).count(),
             summary: self.summary(),
             notes: self.notes(),
             usage: self.spending.usage,
@@ -75,10 +78,7 @@ impl Goal {
                 None
             },
             progressed_at: self.progressed_at,
-            lead_stalled: self
-                .cards
-                .values()
-                .any(|card| card.cause == crate::domain::card::Cause::LeadStalled),
+            lead_stalled: self.cards.values().any(|card| card.cause == Cause::LeadStalled),
             waits_for: self.holdup(),
             parts,
         }
@@ -286,9 +286,8 @@ impl Goal {
 }
 
 fn rests_on_review(goal: &Goal, part: &Part) -> bool {
-    let unchecked = |evidence: &crate::domain::evidence::Evidence| {
-        evidence.checks.is_empty() && goal.charter.settings.checks.is_empty()
-    };
+    let unchecked =
+        |evidence: &Evidence| evidence.checks.is_empty() && goal.charter.settings.checks.is_empty();
     part.is_accepted() && part.evidence().is_none_or(unchecked)
 }
 

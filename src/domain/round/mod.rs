@@ -1,21 +1,23 @@
 //! Auto mode in one folder: rounds, their limits, and how much of them is used.
 
+mod limits;
+mod meter;
+#[cfg(test)]
+mod tests;
+
+pub use limits::{Change, LimitChanges, RoundLimits};
+
 use super::{
     ids::{GoalId, PartId},
     refusal::Refusal,
     settings::Agent,
     text,
-    usage::{Capabilities, Window, Windows},
+    usage::{Capabilities, Windows},
 };
-use jiff::SignedDuration;
+use meter::Meter;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
-
-/// A reset time that moves by less than this is the same window, told a little differently.
-const SAME_WINDOW: SignedDuration = SignedDuration::from_secs(90);
-/// One that moves by this much is a new window, even if more of it is used than of the old.
-const NEW_WINDOW: SignedDuration = SignedDuration::from_mins(30);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AutoMode {
@@ -40,33 +42,6 @@ pub struct Round {
 pub struct Worker {
     pub name: String,
     pub agent: Agent,
-}
-
-/// A limit that is left out means none. A cap is in percentage points of the provider's window.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct RoundLimits {
-    pub max_tasks: Option<u32>,
-    pub weekly_cap: Option<f64>,
-    pub five_hour_cap: Option<f64>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct LimitChanges {
-    pub max_tasks: Change<u32>,
-    pub weekly_cap: Change<f64>,
-    pub five_hour_cap: Change<f64>,
-}
-
-/// In JSON a number, `"none"` or `"keep"`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Change<T> {
-    #[default]
-    Keep,
-    None,
-    #[serde(untagged)]
-    To(T),
 }
 
 /// What a goal needs to know of its folder's auto mode.
@@ -105,13 +80,6 @@ pub enum AutoState {
     Off,
     Active,
     Paused,
-}
-
-/// Adds up what is used of a window, across its resets.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Meter {
-    last: Option<Window>,
-    points: f64,
 }
 
 impl AutoMode {
@@ -306,8 +274,8 @@ impl AutoMode {
         now: &Windows,
     ) -> Result<(), Refusal> {
         limits.check(&worker, &capabilities)?;
-        let from = |window: &Option<Window>| Meter { last: *window, points: 0.0 };
-        let (five_hour, weekly) = (from(&now.five_hour), from(&now.weekly));
+        let (five_hour, weekly) =
+            (Meter::starting_at(now.five_hour), Meter::starting_at(now.weekly));
         self.round = Some(Round {
             worker,
             capabilities,
@@ -341,165 +309,5 @@ impl Round {
             ("five-hour", &self.five_hour, self.limits.five_hour_cap),
             ("weekly", &self.weekly, self.limits.weekly_cap),
         ]
-    }
-}
-
-impl RoundLimits {
-    fn by_flag(&self) -> [(&'static str, Option<f64>); 3] {
-        [
-            ("--max-tasks", self.max_tasks.map(f64::from)),
-            ("--weekly-cap", self.weekly_cap),
-            ("--five-hour-cap", self.five_hour_cap),
-        ]
-    }
-
-    fn check(&self, worker: &Worker, can: &Capabilities) -> Result<(), Refusal> {
-        for ((flag, limit), measurable) in
-            self.by_flag().into_iter().zip([true, can.weekly, can.five_hour])
-        {
-            match limit {
-                Some(limit) if !(limit.is_finite() && limit > 0.0) => {
-                    return Err(Refusal::new(
-                        format!("{flag} cannot be {limit}"),
-                        "Give a number above zero, or `none`",
-                    ));
-                }
-                Some(_) if !measurable => {
-                    let reason = format!(
-                        "{flag} cannot be enforced: {} does not report that window",
-                        worker.name
-                    );
-                    return Err(Refusal::new(
-                        reason,
-                        "Bound the round with --max-tasks, or give the agent a `usage_command`",
-                    ));
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-}
-
-impl LimitChanges {
-    fn applied_to(self, old: RoundLimits) -> RoundLimits {
-        RoundLimits {
-            max_tasks: self.max_tasks.applied_to(old.max_tasks),
-            weekly_cap: self.weekly_cap.applied_to(old.weekly_cap),
-            five_hour_cap: self.five_hour_cap.applied_to(old.five_hour_cap),
-        }
-    }
-}
-
-impl<T> Change<T> {
-    fn applied_to(self, old: Option<T>) -> Option<T> {
-        match self {
-            Self::Keep => old,
-            Self::None => None,
-            Self::To(limit) => Some(limit),
-        }
-    }
-}
-
-impl Meter {
-    fn used(&self) -> Option<f64> {
-        self.last.as_ref().map(|_| self.points)
-    }
-
-    fn observe(&mut self, new: Option<&Window>) {
-        let Some(new) = new else { return };
-        if let Some(last) = &self.last {
-            let moved =
-                new.resets_at.zip(last.resets_at).map(|(new, last)| new.duration_since(last));
-            let growth = new.used_percent - last.used_percent;
-            self.points += match moved {
-                Some(moved) if moved >= NEW_WINDOW => new.used_percent,
-                // Steps report out of order, and an older reading tells nothing new.
-                Some(moved) if moved < -SAME_WINDOW || growth < 0.0 && moved <= SAME_WINDOW => {
-                    return;
-                }
-                _ if growth < 0.0 => new.used_percent,
-                _ => growth,
-            };
-        }
-        self.last = Some(*new);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use jiff::Timestamp;
-
-    fn five_hour(used_percent: f64, resets_at: i64) -> Windows {
-        let window = Window { used_percent, resets_at: Timestamp::from_second(resets_at).ok() };
-        Windows { five_hour: Some(window), weekly: None }
-    }
-
-    fn enabled(changes: LimitChanges) -> Result<AutoMode, Refusal> {
-        let (mut auto, worker) =
-            (AutoMode::default(), Worker { name: "mine".into(), agent: Agent::default() });
-        let can = Capabilities { five_hour: true, ..Capabilities::default() };
-        auto.enable(worker, can, changes, &five_hour(90.0, 0)).map(|()| auto)
-    }
-
-    #[test]
-    fn points_count_from_enabling_and_keep_adding_up_across_a_reset() {
-        let mut auto =
-            enabled(LimitChanges { five_hour_cap: Change::To(10.0), ..Default::default() })
-                .unwrap();
-        for (reading, used) in [
-            ((94.0, 0), 4.0),
-            ((92.0, 0), 4.0),
-            ((3.0, 18_000), 7.0),
-            ((99.0, 0), 7.0),
-            ((6.0, 18_005), 10.0),
-        ] {
-            assert_eq!(auto.status().state, AutoState::Active);
-            auto.observe(&Agent::default().account(), &five_hour(reading.0, reading.1));
-            assert_eq!(auto.status().five_hour_used, Some(used));
-        }
-        assert_eq!(
-            auto.status().reason.unwrap(),
-            "the five-hour usage cap of 10 points is reached"
-        );
-        assert_eq!(auto.status().weekly_used, None);
-    }
-
-    #[test]
-    fn a_part_counts_once_and_resuming_counts_from_zero() {
-        let mut auto =
-            enabled(LimitChanges { max_tasks: Change::To(2), ..Default::default() }).unwrap();
-        let allowed =
-            ["a", "a", "b", "c", "b"].map(|part| auto.dispatch(&"goal".into(), &part.into()));
-        assert_eq!(allowed, [true, true, true, false, true]);
-        auto.resume(Capabilities::default(), LimitChanges::default(), &Windows::default()).unwrap();
-        assert_eq!((auto.status().tasks, auto.status().limits.max_tasks), (0, Some(2)));
-    }
-
-    #[test]
-    fn an_active_round_can_only_be_loosened() {
-        let mut auto =
-            enabled(LimitChanges { max_tasks: Change::To(2), ..Default::default() }).unwrap();
-        assert!(auto.set(LimitChanges { max_tasks: Change::To(1), ..Default::default() }).is_err());
-        assert!(
-            auto.set(LimitChanges { five_hour_cap: Change::To(50.0), ..Default::default() })
-                .is_err()
-        );
-        assert_eq!(
-            auto.set(LimitChanges { max_tasks: Change::To(3), ..Default::default() }),
-            Ok(())
-        );
-        assert_eq!(
-            auto.set(LimitChanges { max_tasks: Change::None, ..Default::default() }),
-            Ok(())
-        );
-    }
-
-    #[test]
-    fn a_cap_that_cannot_be_measured_is_refused_by_name() {
-        let refusal = enabled(LimitChanges { weekly_cap: Change::To(5.0), ..Default::default() })
-            .unwrap_err();
-        assert!(refusal.reason.starts_with("--weekly-cap cannot be enforced"));
     }
 }
