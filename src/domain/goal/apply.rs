@@ -28,6 +28,10 @@ impl Goal {
                 RECENT_LINES,
             );
         }
+        // Looking at a goal does not make it any newer.
+        if let Event::WatchedSet(_) = entry.event {
+            return self.apply(entry.event, entry.at);
+        }
         if !self.jobs.is_empty() {
             self.spending.time_at_work +=
                 std::time::Duration::try_from(entry.at.duration_since(self.updated_at))
