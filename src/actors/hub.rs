@@ -60,6 +60,11 @@ impl Hub {
         self.shared.busy.subscribe()
     }
 
+    /// Returns once no notification is on its way.
+    pub async fn notified(&self) {
+        drop(self.shared.notifying.write().await);
+    }
+
     pub fn changes(&self) -> broadcast::Receiver<GoalId> {
         self.shared.changes.subscribe()
     }

@@ -27,6 +27,8 @@ pub struct Shared {
     pub busy: watch::Sender<bool>,
     /// Held by whoever is removing copies.
     pub sweeping: tokio::sync::Mutex<()>,
+    /// Held for reading by each notification on its way.
+    pub notifying: Arc<tokio::sync::RwLock<()>>,
     awake_goals: std::sync::Mutex<HashSet<GoalId>>,
     pub scrapes: super::scrapes::Scrapes,
     /// Goals whose actor has failed too often to be restarted by itself, and the last cause.
@@ -57,6 +59,7 @@ impl Shared {
             changes: broadcast::Sender::new(256),
             busy: watch::Sender::new(false),
             sweeping: Default::default(),
+            notifying: Arc::default(),
             awake_goals: Default::default(),
             scrapes: Default::default(),
             given_up: DashMap::new(),

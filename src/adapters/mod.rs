@@ -12,6 +12,7 @@ pub mod github;
 pub mod home;
 pub mod keeper;
 pub mod metrics;
+pub mod notify;
 pub mod project;
 pub mod recheck;
 pub mod runners;

@@ -48,11 +48,18 @@ pub struct Service {
     pub busy: watch::Receiver<bool>,
     /// Stops and saves every goal.
     pub down: BoxFuture<'static, ()>,
+    /// Ends once nothing would be cut short by the exit.
+    pub finished: BoxFuture<'static, ()>,
 }
 
 impl Service {
     pub async fn start(_home: Home, _keeper_program: PathBuf) -> anyhow::Result<Self> {
-        Ok(Self { routes: Router::new(), busy: watch::channel(false).1, down: Box::pin(async {}) })
+        Ok(Self {
+            routes: Router::new(),
+            busy: watch::channel(false).1,
+            down: Box::pin(async {}),
+            finished: Box::pin(async {}),
+        })
     }
 }
 
@@ -103,6 +110,7 @@ impl Server {
         }
         close.send_replace(Some(leaving));
         _ = timeout(GRACE, serving).await;
+        service.finished.await;
     }
 }
 

@@ -19,6 +19,8 @@ use std::{
 pub struct Context {
     pub directory: PathBuf,
     pub json: bool,
+    /// Lines of progress instead of the live view.
+    pub plain: bool,
     pub environment: Environment,
     pub daemon: Daemon,
 }
@@ -44,7 +46,7 @@ impl Context {
             return Err(refuse(&"it is not a directory with a UTF-8 path").into());
         }
         let daemon = Daemon { home: Home::locate()?, program: Program::current()? };
-        Ok(Self { directory, json, environment: system::own_environment(), daemon })
+        Ok(Self { directory, json, plain: false, environment: system::own_environment(), daemon })
     }
 
     pub async fn goal(&self, GoalArg { goal }: GoalArg) -> Result<(Client, Status)> {
@@ -58,6 +60,14 @@ impl Context {
     /// Whether a person is there to read and to answer.
     pub fn has_terminal(&self) -> bool {
         !self.json && io::stdin().is_terminal() && io::stdout().is_terminal()
+    }
+
+    /// Whether the live view can be shown, and is wanted.
+    pub fn has_screen(&self) -> bool {
+        self.has_terminal()
+            && !self.plain
+            && self.environment.get("TERM") != Some("dumb")
+            && crossterm::terminal::window_size().is_ok_and(|size| size.columns > 0)
     }
 
     pub fn print(&self, line: &str) -> Result<()> {

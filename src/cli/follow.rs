@@ -1,6 +1,6 @@
 //! Following a goal: across restarts of the daemon, until it ends or comes to rest.
 
-use super::{Context, Exit, GoalArg, show};
+use super::{Context, Exit, GoalArg, live, show};
 use crate::{
     api::{
         client::{Client, Disconnected, Handover, Steer},
@@ -50,20 +50,39 @@ pub struct Follower<'a> {
     client: Client,
     goal: GoalId,
     seq: u64,
+    /// A person is looking: countdowns run, and nobody is notified.
+    pub watching: bool,
 }
 
 impl<'a> Follower<'a> {
     pub fn new(context: &'a Context, client: Client, goal: GoalId, seq: u64) -> Self {
-        Self { context, client, goal, seq }
+        Self { context, client, goal, seq, watching: context.has_terminal() }
     }
 
     /// With `interrupts` and no terminal, a signal stops and saves the goal. In a terminal it only detaches.
-    pub async fn until_rest(
+    pub async fn until_rest(self, wait: bool, interrupts: Option<Interrupts>) -> Result<Exit> {
+        let context = self.context;
+        if !context.has_screen() {
+            return self.print_until_rest(wait, interrupts).await;
+        }
+        match self.client.status(&self.goal).await? {
+            goal if is_over(&goal) => self.print_until_rest(wait, interrupts).await,
+            goal => {
+                drop(self);
+                let interrupts = interrupts.map_or_else(Interrupts::catch, Ok)?;
+                take_leave(context, &live::follow(context, goal, interrupts).await?)
+            }
+        }
+    }
+
+    async fn print_until_rest(
         mut self,
         wait: bool,
         mut interrupts: Option<Interrupts>,
     ) -> Result<Exit> {
         let (context, stays) = (self.context, wait || self.context.has_terminal());
+        // Lines cannot tell whether anyone reads them, and take no keys in a countdown.
+        self.watching = false;
         let mut shown = String::new();
         let mut show = |update: &Update| match update {
             Update::Progress(progress) => tell(context, progress).map(|()| false),
@@ -96,11 +115,7 @@ impl<'a> Follower<'a> {
                 () = interrupted => {}
             }
             if context.has_terminal() {
-                context.print(&format!(
-                    "\nThe goal goes on. Come back with: leadhand watch {}",
-                    self.goal
-                ))?;
-                return Ok(Exit::Detached);
+                return take_leave(context, &self.client.status(&self.goal).await?);
             }
             // It may have ended by itself meanwhile.
             _ = context.daemon.connect().await?.steer(&self.goal, Steer::Stop).await;
@@ -134,7 +149,7 @@ impl<'a> Follower<'a> {
             .client
             .hand_over(&self.goal, Handover::Attach, self.context.environment.clone())
             .await?;
-        let query = EventsQuery { after: self.seq, watching: self.context.has_terminal() };
+        let query = EventsQuery { after: self.seq, watching: self.watching };
         let mut updates = self.client.updates(&self.goal, &query).await?;
         while let Some(update) = updates.next().await? {
             let is_done = done(&update)?;
@@ -149,6 +164,16 @@ impl<'a> Follower<'a> {
         }
         Ok(last)
     }
+}
+
+/// What stays on the screen, for a goal that has ended or is left to go on.
+fn take_leave(context: &Context, goal: &Status) -> Result<Exit> {
+    context.print(&format!("\n{}", show::status(goal)))?;
+    if is_over(goal) {
+        return Ok(Exit::of(goal));
+    }
+    context.print(&format!("\nThe goal goes on. Come back with: leadhand watch {}", goal.id))?;
+    Ok(Exit::Detached)
 }
 
 pub fn is_over(goal: &Status) -> bool {

@@ -12,6 +12,7 @@ mod follow;
 mod gc;
 mod goals;
 mod init;
+mod live;
 mod logs;
 mod manual;
 mod metrics;
@@ -27,7 +28,7 @@ mod ui;
 
 pub use manual::reference;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use context::{Context, GoalArg};
 use exit::Exit;
 use std::{path::PathBuf, process::ExitCode};
@@ -47,8 +48,11 @@ pub struct Cli {
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
+    /// Print lines of progress instead of showing the live view
+    #[arg(long, global = true)]
+    plain: bool,
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
 }
 
 #[derive(Subcommand)]
@@ -124,14 +128,15 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { directory, json, command } = Cli::parse();
+    let Cli { directory, json, plain, command } = Cli::parse();
     let mut runtime = match command {
-        Command::Serve(_) => serve::runtime(),
+        Some(Command::Serve(_)) => serve::runtime(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let run = || {
         let runtime = runtime.enable_all().build()?;
-        let exit = runtime.block_on(dispatch(&Context::new(&directory, json)?, command));
+        let context = Context { plain, ..Context::new(&directory, json)? };
+        let exit = runtime.block_on(dispatch(&context, command));
         // Nothing that still blocks, such as a read of the terminal, is worth waiting for.
         runtime.shutdown_background();
         exit
@@ -139,7 +144,14 @@ pub fn main() -> ExitCode {
     exit::report(run())
 }
 
-async fn dispatch(context: &Context, command: Command) -> anyhow::Result<Exit> {
+async fn dispatch(context: &Context, command: Option<Command>) -> anyhow::Result<Exit> {
+    let Some(command) = command else {
+        if context.has_screen() {
+            return live::open_folder(context).await;
+        }
+        anstream::eprint!("{}", Cli::command().render_help().ansi());
+        return Ok(Exit::Refused);
+    };
     match command {
         Command::Run(args) => run::run(context, args).await,
         Command::Goals(args) => goals::run(context, args).await,

@@ -164,7 +164,7 @@ pub async fn run(context: &Context, args: Args) -> Result<Exit> {
 }
 
 /// The request's token makes it safe to send again if the daemon dies before it answers.
-async fn start(context: &Context, request: &NewGoal) -> Result<(Client, Status)> {
+pub async fn start(context: &Context, request: &NewGoal) -> Result<(Client, Status)> {
     let mut reconnects = 0;
     loop {
         let client = context.daemon.connect().await?;

@@ -98,5 +98,7 @@ async fn start(context: &Context, foreground: bool) -> Result<(Server, Service)>
     let api = routes::router(hub.clone());
     let page = Page::start(hub.clone(), api.clone(), crate::web::files()).await?;
     let (routes, busy) = (api.merge(page.socket_routes()), page.busy());
-    Ok((server, Service { routes, busy, down: async move { hub.down().await }.boxed() }))
+    let notifier = hub.clone();
+    let finished = async move { notifier.notified().await }.boxed();
+    Ok((server, Service { routes, busy, finished, down: async move { hub.down().await }.boxed() }))
 }

@@ -21,6 +21,7 @@ pub mod job;
 pub mod lookup;
 pub mod metrics;
 pub mod news;
+pub mod notice;
 pub mod order;
 pub mod part;
 pub(crate) mod pattern;

@@ -2,9 +2,11 @@
 
 mod guards;
 mod hold;
+mod notify;
 mod validation;
 
 pub use hold::{Hold, HoldRule, matching};
+pub use notify::Notify;
 pub use validation::Flaw;
 
 use schemars::JsonSchema;
@@ -40,6 +42,9 @@ pub struct Settings {
     pub deny: Deny,
     pub hold: Hold,
     pub metrics: Metrics,
+    // Here only to be checked. A goal never keeps it: see `config::notify`.
+    #[serde(skip_serializing)]
+    pub notify: Notify,
     pub connections: BTreeMap<String, Connection>,
     /// Whether the user is shown changed screens before a result is recorded.
     pub design_review: bool,
@@ -68,6 +73,7 @@ impl Default for Settings {
             deny: Deny::default(),
             hold: Hold::default(),
             metrics: Metrics::default(),
+            notify: Notify::default(),
             connections: BTreeMap::new(),
             design_review: true,
             screens: Vec::new(),

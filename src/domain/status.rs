@@ -20,6 +20,9 @@ pub struct Status {
     pub text: String,
     pub state: GoalState,
     pub outcome: Option<Outcome>,
+    /// Nothing new starts until `resume`. The state is `running` while work finishes.
+    #[serde(default)]
+    pub paused: bool,
     /// Why nothing moves, in one line.
     pub waiting_for: Option<String>,
     /// `None` outside a git repository.

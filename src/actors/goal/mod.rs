@@ -196,6 +196,7 @@ impl State {
             if cards != cards_before {
                 tell(&context.inbox, inbox::Message::Cards(self.id.clone(), cards));
             }
+            inbox::report(context, &self.goal, &entries);
             context.shared.changed(&self.id);
         }
         // Only now, so that the journal never shows more goals at work than there are slots.

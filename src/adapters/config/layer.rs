@@ -45,6 +45,11 @@ impl Layer {
         let settings: Settings =
             toml::from_str(&layer.text).map_err(|error| layer.refuse_key_or_value(&error))?;
         settings.check_values().map_err(|flaw| layer.refuse(flaw))?;
+        // It is left out of the merge, and so out of every goal's journal.
+        if layer.table.remove("notify").is_some() && layer.file.ends_with(super::FOLDER_FILE) {
+            let fix = "Move it to your own ~/.config/leadhand/config.toml.";
+            return Err(layer.refuse(Flaw::new(&["notify"], "a folder cannot set [notify]", fix)));
+        }
         layer.settings = settings;
         layer.anchor_paths(base, home);
         Ok(Some(layer))

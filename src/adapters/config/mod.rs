@@ -10,7 +10,7 @@ use crate::domain::{
     environment::Environment,
     refusal::Refusal,
     request::Flags,
-    settings::{Agent, Check, Flaw, Settings},
+    settings::{Agent, Check, Flaw, Notify, Settings},
 };
 use indexmap::IndexSet;
 use layer::Layer;
@@ -49,6 +49,14 @@ pub fn load(
     apply(flags, &mut settings);
     settings.check_values().and_then(|()| check_agents(&settings)).map_err(|flaw| flaw.refusal)?;
     Ok(settings)
+}
+
+/// Only the user's own file has these: a folder's is shared, and agents' commits can change it.
+pub fn notify(environment: &Environment) -> Result<Notify, Refusal> {
+    let Some(folder) = user_folder(environment) else { return Ok(Notify::default()) };
+    Ok(Layer::read(&folder, "config.toml", None)?
+        .map(|layer| layer.settings.notify)
+        .unwrap_or_default())
 }
 
 /// Where the user's own configuration and definitions are.

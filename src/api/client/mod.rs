@@ -30,7 +30,7 @@ use crate::{
 use anyhow::Result;
 use http::{Connection, segment};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use std::path::Path;
+use std::{marker::PhantomData, path::Path};
 use tokio::io::{AsyncBufReadExt, Lines};
 
 /// A daemon that has greeted us, and stays for as long as this lives.
@@ -41,7 +41,7 @@ pub struct Client {
 }
 
 /// What needs no more than the goal's id.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Steer {
     TakeOver,
     Pause,
@@ -78,7 +78,15 @@ impl Client {
     }
 
     pub async fn updates(&self, goal: &GoalId, query: &EventsQuery) -> Result<Updates> {
-        Ok(Updates(self.text(&with_query(&format!("/goals/{goal}/events"), query)?).await?.lines()))
+        Ok(Updates(
+            self.text(&with_query(&format!("/goals/{goal}/events"), query)?).await?.lines(),
+            PhantomData,
+        ))
+    }
+
+    /// Names each goal that changes. With no name, which comes first, any may have.
+    pub async fn changes(&self) -> Result<Updates<Option<GoalId>>> {
+        Ok(Updates(self.text("/changes").await?.lines(), PhantomData))
     }
 
     /// The `seq` after which progress is new.
@@ -215,12 +223,12 @@ fn with_query(path: &str, query: &impl Serialize) -> Result<String> {
     Ok(format!("{path}?{}", serde_urlencoded::to_string(query)?))
 }
 
-/// A goal's server-sent events.
-pub struct Updates(Lines<Text>);
+/// Server-sent events.
+pub struct Updates<T = Update>(Lines<Text>, PhantomData<T>);
 
-impl Updates {
+impl<T: DeserializeOwned> Updates<T> {
     /// `None` after `leadhand down`. Any other end is [`Disconnected`].
-    pub async fn next(&mut self) -> Result<Option<Update>> {
+    pub async fn next(&mut self) -> Result<Option<T>> {
         while let Ok(Some(line)) = self.0.next_line().await {
             if line == DOWN_EVENT {
                 return Ok(None);

@@ -87,7 +87,7 @@ impl Turn<'_> {
                 ));
             }
             (Choice::Stop, _) => self.stop(),
-            (Choice::Pause, _) => self.pause("paused by you".into()),
+            (Choice::Pause, _) => self.pause(super::Mode::BY_USER.into()),
             (Choice::Retry, cause) => self.retry(cause),
             (Choice::Exclude, Cause::Exclusion { part, reason }) => self.exclude(&part, reason),
             (Choice::Exclude, Cause::SameRequirement { part }) => {

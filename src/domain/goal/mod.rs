@@ -104,6 +104,10 @@ pub enum Mode {
     Stopped,
 }
 
+impl Mode {
+    pub const BY_USER: &str = "paused by you";
+}
+
 /// Whether the goal has one of its folder's slots.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

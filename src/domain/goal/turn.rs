@@ -127,7 +127,7 @@ impl Turn<'_> {
                     format!("Go on with `leadhand resume {id}`"),
                 ));
             }
-            Steer::Pause => self.pause("paused by you".into()),
+            Steer::Pause => self.pause(Mode::BY_USER.into()),
             Steer::Stop => self.stop(),
             Steer::Resume(environment) => {
                 let was_active = self.goal.mode == Mode::Active && !self.goal.lacks_secrets;

@@ -28,6 +28,7 @@ impl Goal {
             text: self.charter.text.clone(),
             state,
             outcome: self.ending.outcome,
+            paused: matches!(self.mode, Mode::Paused(_)),
             waiting_for: self.waiting_for(state),
             branch: self.charter.branch.clone(),
             verified: self.plan.values().filter(|part| part.is_verified()).count(),

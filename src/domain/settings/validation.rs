@@ -29,6 +29,7 @@ impl Settings {
     pub fn check_values(&self) -> Result<(), Flaw> {
         self.check_caps()?;
         self.check_checks()?;
+        self.notify.check()?;
         check_globs(&["deny", "paths"], &self.deny.paths)?;
         check_globs(&["hold", "paths"], &self.hold.paths)?;
         check_globs(&["screens"], &self.screens)?;

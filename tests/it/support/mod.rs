@@ -12,7 +12,7 @@ pub mod snippets;
 
 pub use agent::{finish, part};
 pub use goals::NAMED;
-pub use running::{Ran, Running};
+pub use running::{Ran, Running, WATCHDOG};
 
 use serde_json::Value;
 use std::{
@@ -26,7 +26,7 @@ pub const LEADHAND: &str = env!("CARGO_BIN_EXE_leadhand");
 
 const SETTINGS: &str = "agent = \"scripted\"\nkeep_awake = false\nauto_drive_observer_cadence = 0\n\
                         [limits]\nlead_restart_delay = \"10ms\"\ncheck_steps = 4\nmin_free_mb = 0\n\
-                        [agents.scripted]\napp = \"command\"\ncommand = [\"~/agent.sh\"]\n";
+                        [notify]\ndesktop = false\n[agents.scripted]\napp = \"command\"\ncommand = [\"~/agent.sh\"]\n";
 
 pub struct World {
     root: TempDir,
