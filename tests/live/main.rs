@@ -15,6 +15,7 @@ mod goals;
 mod guard;
 mod model;
 mod monitoring;
+mod notifications;
 mod publishing;
 mod rounds;
 mod setup;

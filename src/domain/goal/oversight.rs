@@ -99,7 +99,9 @@ impl Turn<'_> {
             (!observation.on_track).then(|| format!("The Observer warns: {}", observation.advice));
         self.emit(Event::Observed(observation));
         if let Some(warning) = warning {
-            self.tell(News::new(Topic::Warning, warning));
+            // Once the user has been asked, waking the Lead again would only spend turns on the same thing.
+            let is_with_user = self.goal.observer.unheeded >= UNHEEDED_WARNINGS;
+            self.tell(News::new(if is_with_user { Topic::Note } else { Topic::Warning }, warning));
         }
     }
 }

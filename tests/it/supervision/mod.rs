@@ -89,13 +89,14 @@ fn the_observer_looks_at_its_cadence_unless_it_is_off() {
 #[test]
 fn two_unheeded_warnings_go_to_the_user() {
     let world = World::new();
-    world.configure("auto_drive_observer_cadence = 1").role("observer", OFF_TRACK);
+    let until_answered =
+        format!(r#"grep -q 'as planned' $prompt && echo '{{"on_track": true}}' || {OFF_TRACK}"#);
+    world.configure("auto_drive_observer_cadence = 1").role("observer", &until_answered);
     world.role("worker", "gate work; echo a >a.txt");
     let (gate, mut run) = (world.gate("work"), world.spawn(&["run", "--json", "Do the work"]));
     assert!(run.until("card_opened")["text"].as_str().unwrap().contains("Wrong file"));
     assert!(world.calls("lead")[1].prompt.contains("The Observer warns: Wrong file"));
 
-    world.role("observer", r#"echo '{"on_track": true}'"#);
     let card = &world.json(&["needs"])[0];
     assert_eq!(card["kind"], "question");
     world.json(&["answer", card["id"].as_str().unwrap(), "continue"]);
