@@ -1,12 +1,12 @@
 //! A step may read, but it may not answer cards, raise limits or start goals.
 
-use super::{presence::Counted, routes::Failure};
+use super::{presence::Counted, routes::Failure, wire::EventsQuery};
 use crate::{
     adapters::{home::Home, system},
     domain::refusal::Refusal,
 };
 use axum::{
-    extract::{ConnectInfo, Request, State, connect_info::Connected},
+    extract::{ConnectInfo, Query, Request, State, connect_info::Connected},
     http::Method,
     middleware::Next,
     response::Response,
@@ -29,7 +29,11 @@ pub async fn refuse_steps(
     request: Request,
     next: Next,
 ) -> Result<Response, Failure> {
-    let changes = request.method() != Method::GET && !request.uri().path().ends_with("/attach");
+    // A watcher holds back notifications, so a step is none.
+    let watches =
+        Query::<EventsQuery>::try_from_uri(request.uri()).is_ok_and(|query| query.watching);
+    let changes =
+        watches || request.method() != Method::GET && !request.uri().path().ends_with("/attach");
     if changes && pid.is_some_and(|pid| system::descends_from_keeper(&home, pid as u32)) {
         return Err(Refusal::new(
             "A step of a goal cannot steer leadhand",

@@ -122,7 +122,10 @@ enum Command {
     /// Remove idle copies, and the logs of old goals
     Gc,
     /// Write the man pages into a directory
-    Man { directory: PathBuf },
+    Man {
+        #[arg(id = "into", value_name = "DIRECTORY")]
+        directory: PathBuf,
+    },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }

@@ -132,6 +132,7 @@ fn setting<T: serde::de::DeserializeOwned>(word: &str) -> Result<T, String> {
 
 pub async fn run(context: &Context, args: Args) -> Result<Exit> {
     let text = match (args.text, args.file, args.issue) {
+        (Some(text), ..) if text == "-" => read(context, text.into())?,
         (Some(text), ..) => text,
         (_, Some(file), _) => read(context, file)?,
         (.., Some(number)) => {

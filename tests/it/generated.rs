@@ -42,3 +42,12 @@ fn the_openapi_description_is_current_and_has_every_route() {
 fn the_metrics_reference_is_the_catalogue() {
     assert_current("docs/metrics.md", &leadhand::domain::metrics::reference());
 }
+
+#[test]
+fn the_man_pages_are_written_into_a_new_directory() {
+    let world = crate::support::World::empty();
+    world.leadhand(&["man", "pages"]).expect(0);
+    assert!(
+        fs::read_to_string(world.repo.join("pages/leadhand-run.1")).unwrap().contains("constraint")
+    );
+}

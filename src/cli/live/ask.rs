@@ -73,6 +73,17 @@ impl Ask {
             return Some((answer(card, "own_words".into(), typed.into()), "in your own words"));
         };
         let request = match self {
+            // "3 times at most" is a sentence, and no vote for the third option.
+            Self::Card(card)
+                if !words.is_empty()
+                    && self.question().is_some()
+                    && card.answers[number - 1].key != "own_words" =>
+            {
+                return Some((answer(card, "own_words".into(), typed.into()), "in your own words"));
+            }
+            Self::Card(card) if !words.is_empty() && card.answers[number - 1].key == "accept" => {
+                return None;
+            }
             Self::Card(card) => answer(card, number.to_string(), words),
             Self::Prompt(proposal) | Self::Proposal(proposal) => {
                 let part = proposal.part.clone();

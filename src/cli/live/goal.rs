@@ -280,6 +280,11 @@ impl GoalView {
         let asks = Ask::all(&self.status.cards, proposals);
         let is_new = |ask: &Ask| !self.asks.iter().any(|old| old.is(ask));
         let kept = self.ask().and_then(|shown| asks.iter().position(|ask| ask.is(shown)));
+        // A countdown's time runs, so a new one displaces a card that the user has not begun to answer.
+        let counts = |ask: &Ask| matches!(ask, Ask::Prompt(_));
+        let has_new_countdown = asks.iter().any(|ask| counts(ask) && is_new(ask));
+        let yields = has_new_countdown && self.line.is_empty() && !self.ask().is_some_and(counts);
+        let kept = kept.filter(|_| !yields);
         self.shown = match self.shown {
             Some(_) => kept.or((!asks.is_empty()).then_some(0)),
             None => asks.iter().position(is_new),

@@ -11,6 +11,8 @@ pub(super) fn stream(log: &str, root: &str) -> Option<Found> {
     let mut tests = Vec::<(usize, Test)>::new();
     let (mut versions, mut plans, mut planned, mut points) = (0, 0, 0_usize, 0);
     let mut diagnostics_end = None;
+    // tape names a test in a comment above its assertions. Others' comments may explain a failure, and come and go.
+    let (is_tape, mut heading) = (pattern!(r"(?m)^# pass  \d+$").is_match(log), String::new());
     for line in log.lines() {
         if let Some(indent) = diagnostics_end {
             diagnostics_end = (line.strip_prefix(indent) != Some("...")).then_some(indent);
@@ -21,6 +23,8 @@ pub(super) fn stream(log: &str, root: &str) -> Option<Found> {
             diagnostics_end = Some(indent);
         } else if line.starts_with("TAP version ") {
             versions += 1;
+        } else if let Some(name) = line.strip_prefix("# ").filter(|_| is_tape) {
+            heading = format!("{} > ", name.trim());
         } else if line.starts_with("Bail out!") {
             found.cut_short = true;
         } else if let Some(plan) = pattern!(r"^1\.\.(\d+)\s*(#.*)?$").captures(line) {
@@ -34,7 +38,12 @@ pub(super) fn stream(log: &str, root: &str) -> Option<Found> {
                 "ok" => Outcome::Passed,
                 _ => Outcome::Failed,
             };
-            add(&mut tests, indent.len(), relative(title.trim(), root), outcome);
+            add(
+                &mut tests,
+                indent.len(),
+                &format!("{heading}{}", relative(title.trim(), root)),
+                outcome,
+            );
         }
     }
     found.cut_short |= plans < versions || points < planned;
@@ -60,5 +69,16 @@ fn add(tests: &mut Vec<(usize, Test)>, depth: usize, title: &str, outcome: Outco
         tests.push((depth, Test::new(Runner::Tap, "", title, outcome)));
     } else if outcome == Outcome::Failed && !explained {
         tests.push((depth, Test::new(Runner::Tap, title, "", outcome)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn tapes_assertions_are_named_by_their_test() {
+        let log = "TAP version 13\n# new\nok 1 equal\n# nums\nnot ok 2 equal\n\n1..2\n# tests 2\n# pass  1\n";
+        let cases: Vec<_> =
+            super::stream(log, "/copy").unwrap().tests.into_iter().map(|test| test.case).collect();
+        assert_eq!(cases, ["new > equal", "nums > equal"]);
     }
 }
