@@ -21,7 +21,8 @@ pub fn tail(text: &str, bytes: usize) -> Cow<'_, str> {
 
 /// `text` with nothing left that a terminal would act on. Line ends and tabs stay.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() && c != '\n' && c != '\t';
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let acts = |c: char| c.is_control() && c != '\n' && c != '\t' || reorders(c);
     if !text.contains(acts) {
         return text.into();
     }
@@ -79,7 +80,7 @@ mod tests {
 
     #[test]
     fn escapes_go_and_layout_stays() {
-        assert_eq!(plain("\x1b[31mred\x1b[0m\tx\r\n\x1b]0;title\x07y\u{9b}"), "red\tx\ny");
+        assert_eq!(plain("\x1b[31mred\x1b[0m\tx\r\n\x1b]0;title\x07y\u{9b}\u{202e}"), "red\tx\ny");
         assert_eq!(line("  two\n\x1b[2Jlines ", 80), "two lines");
     }
 

@@ -71,5 +71,5 @@ for (const event of ["hashchange", "blur", "visibilitychange"]) addEventListener
 addEventListener("focus", refresh);
 addEventListener("keydown", press);
 // For clocks and countdowns. It fetches nothing.
-setInterval(() => document.hidden || redraw(), 1000);
+setInterval(redraw, 1000);
 start(draw);

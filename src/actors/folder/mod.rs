@@ -18,7 +18,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::sync::Mutex;
 
 /// How often a goal is restarted before it is left until someone addresses it.
-const RESTARTS: u32 = 10;
+const RESTARTS: u32 = 7;
 
 pub struct FolderActor;
 

@@ -32,7 +32,8 @@ struct Pooled {
 #[serde(rename_all = "snake_case")]
 enum Tenancy {
     Lent(Holder),
-    Impounded,
+    /// It holds work that could not be saved. Only the job that left it gets it again.
+    Impounded(Holder),
     /// Its teardown may have begun, so it is never lent again.
     Condemned,
 }
@@ -83,7 +84,7 @@ impl Stock {
     }
 
     pub fn is_impounded(&self) -> bool {
-        self.tenancy == Some(Tenancy::Impounded)
+        matches!(self.tenancy, Some(Tenancy::Impounded(_)))
     }
 }
 
@@ -103,7 +104,13 @@ impl Pool {
 
     pub fn borrow(&mut self, wish: Wish, reply: RpcReplyPort<Lease>) {
         let tenancy = Some(Tenancy::Lent(wish.holder.clone()));
-        if let Some(pooled) = self.copies.iter().find(|pooled| pooled.tenancy == tenancy) {
+        let impounded = Some(Tenancy::Impounded(wish.holder.clone()));
+        if let Some(pooled) = self
+            .copies
+            .iter_mut()
+            .find(|pooled| pooled.tenancy == tenancy || pooled.tenancy == impounded)
+        {
+            pooled.let_to(tenancy);
             let _ = reply.send(Lease { copy: pooled.copy.clone(), renewed: true });
             return;
         }
@@ -134,7 +141,7 @@ impl Pool {
         self.copies
             .iter_mut()
             .filter(held)
-            .for_each(|pooled| pooled.let_to(Some(Tenancy::Impounded)));
+            .for_each(|pooled| pooled.let_to(Some(Tenancy::Impounded(holder.clone()))));
         self.serve_waiting();
     }
 
@@ -205,7 +212,10 @@ impl Pooled {
         let store = || -> io::Result<()> {
             let Some(tenancy) = &tenancy else { return fs::remove_file(&path) };
             fs::create_dir_all(self.copy.state_dir())?;
-            fs::write(&path, serde_json::to_vec(tenancy)?)
+            // On a full disk the earlier record has to survive.
+            let draft = path.with_extension("new");
+            fs::write(&draft, serde_json::to_vec(tenancy)?)?;
+            fs::rename(draft, &path)
         };
         if let Err(error) = store() {
             tracing::warn!(%error, path = %path.display(), "cannot record a lease");

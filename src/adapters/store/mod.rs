@@ -57,7 +57,7 @@ impl Store {
                 reader: Arc::new(Connection::open(&path)?.into()),
             })
         };
-        let advice = "Nothing in it was changed. If it is damaged, move the state folder aside: your commits are in your repositories";
+        let advice = "Nothing in it was changed. If the disk is full, free some space. If it is damaged, move the state folder aside: your commits are in your repositories";
         open()
             .map_err(|error| anyhow::anyhow!("cannot open {}: {error:#}\n{advice}", path.display()))
     }
@@ -97,7 +97,7 @@ impl Store {
             failpoint::reached("journal");
             Ok(())
         };
-        on(&self.writer, write).await.context("cannot write the journal")
+        on(&self.writer, write).await.map_err(|error| anyhow::anyhow!("cannot write the journal: {error}. If the state folder's disk is full, free some space"))
     }
 
     /// Empty if there is no such goal.

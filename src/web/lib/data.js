@@ -83,6 +83,14 @@ export function read(path, wanted, load = () => request(path)) {
   return entry;
 }
 
+/** After this long without a key or the pointer, nobody is taken to be looking. */
+const ATTENTION_MS = 3 * 60_000;
+let lastInput = Date.now();
+for (const event of ["keydown", "pointerdown", "pointermove", "wheel", "focus"]) {
+  addEventListener(event, () => (lastInput = Date.now()), { passive: true });
+}
+export const hasRecentInput = () => Date.now() - lastInput < ATTENTION_MS;
+
 /**
  * A stream's events, folded. It is open only while the tab is visible, and starts afresh after a break.
  * @template T, E
@@ -90,9 +98,9 @@ export function read(path, wanted, load = () => request(path)) {
  * @param {(soFar: T | undefined, event: E) => T} fold
  * @returns {T | undefined}
  */
-export function follow(path, fold) {
+export function follow(path, fold, evenIfHidden = false) {
   const entry = entryFor(path);
-  if (document.hidden || connection.state !== "online") {
+  if ((document.hidden && !evenIfHidden) || connection.state !== "online") {
     entry.close?.();
     entry.close = undefined;
   } else if (!entry.close) {

@@ -3,7 +3,7 @@
 /** @import { Child, View } from "../lib/dom.js" */
 /** @import { World } from "../world.js" */
 import { request } from "../lib/connection.js";
-import { act, follow, read, redraw, version } from "../lib/data.js";
+import { act, follow, hasRecentInput, read, redraw, version } from "../lib/data.js";
 import { h } from "../lib/dom.js";
 import { baseName, count, duration, firstLine, money, short, tokens, tokensOf, url } from "../lib/format.js";
 import { autoBanner } from "./auto.js";
@@ -11,6 +11,7 @@ import { decisionsOf, waitingBanner } from "./cards.js";
 import { diffView } from "./diff.js";
 import { planView } from "./plan.js";
 import { proofView } from "./proof.js";
+import { isEditingIn } from "./proposals.js";
 import { stepsView } from "./steps.js";
 import { activityView, talkView } from "./talk.js";
 import { banner, button, loaded, meter, prose, statePill, tabs } from "./widgets.js";
@@ -25,8 +26,15 @@ export function goalPage(world, id, tab = "plan", step) {
   const status = read(path, version.goal(id));
   const progress = readProgress(id);
   // Countdowns run only for a person who is looking, and this open stream says that one is.
-  if (document.hasFocus() && status.value && status.value.state !== "completed") {
-    follow(`${path}/events?watching=true&after=${Number.MAX_SAFE_INTEGER}`, () => null);
+  // A held prompt is sent when its last watcher leaves, and editing often takes a look at another tab.
+  const edits = isEditingIn(id);
+  if (
+    hasRecentInput() &&
+    (document.hasFocus() || edits) &&
+    status.value &&
+    status.value.state !== "completed"
+  ) {
+    follow(`${path}/events?watching=true&after=${Number.MAX_SAFE_INTEGER}`, () => null, edits);
   }
   const view = (/** @type {Goal} */ goal) => {
     /** @type {[string, string, () => Child][]} */

@@ -9,6 +9,9 @@ import { button, focus, form, pill, prose, textBox } from "./widgets.js";
 /** @type {Set<string>} The proposals that the user is writing about. */
 const editing = new Set();
 
+/** @type {(goal: string) => boolean} */
+export const isEditingIn = (goal) => [...editing].some((key) => key.startsWith(`${goal}/`));
+
 /** @type {(proposal: Proposal) => View} */
 export function proposalView(proposal) {
   const { goal, part, prepared, sends_at: sendsAt } = proposal;

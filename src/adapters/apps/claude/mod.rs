@@ -93,12 +93,8 @@ impl App for ClaudeCode {
         command.args(call.agent.model.iter().map(|model| format!("--model={model}")));
         command.args(call.agent.effort.iter().map(|effort| format!("--effort={effort}")));
         command.args(turn.follow_up.map(|earlier| format!("--resume={}", earlier.conversation.id)));
-        // It counts a conversation's cost from its start.
-        let before = turn
-            .follow_up
-            .and_then(|earlier| earlier.conversation.spent.cost_usd)
-            .unwrap_or_default();
-        command.args(call.budget_usd.map(|left| format!("--max-budget-usd={}", before + left)));
+        // Unlike its cost, its budget starts anew when a conversation is resumed.
+        command.args(call.budget_usd.map(|left| format!("--max-budget-usd={left}")));
         permit(call, command);
         connect(turn, command)?;
 
