@@ -66,6 +66,7 @@ pub fn flat(options: &Options) -> String {
             .map(|size| size.parse::<f64>().unwrap())
             .sum::<f64>()
     };
+    rig.leadhand(&["needs"]);
     let goals = (options.parts / 200).max(1);
     let tenth = |_| {
         let (before, parts) = (disk(), (goals * 20) as f64);

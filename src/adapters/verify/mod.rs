@@ -1,6 +1,6 @@
 //! Runs the checks and the test guard on a tree, and gathers the evidence.
 //!
-//! The same trees and results always lead to the same runs in the same order, so a restart can replay them.
+//! The same trees and results always lead to the same runs, so a restart can replay them.
 
 mod mixed;
 
@@ -63,13 +63,20 @@ pub async fn compare(
     let changes = repo.changes(before, after).await?;
     let mut trials = Vec::new();
     for check in checks {
-        let mut was = settle(bench, before, check).await?;
-        let is_carried = was.exists() && ignores_all(check, &changes)?;
-        let is = if is_carried {
-            bench.carry(&was.run, after, check).await?;
-            was.clone()
+        let (mut was, is, is_carried) = if ignores_all(check, &changes)? {
+            let was = settle(bench, before, check).await?;
+            let is_carried = was.exists();
+            let is = if is_carried {
+                bench.carry(&was.run, after, check).await?;
+                was.clone()
+            } else {
+                settle(bench, after, check).await?
+            };
+            (was, is, is_carried)
         } else {
-            settle(bench, after, check).await?
+            // In the landing queue the tree before is still being checked too.
+            let (was, is) = tokio::join!(settle(bench, before, check), settle(bench, after, check));
+            (was?, is?, false)
         };
         if was.exists() && is.run.could_not_run.is_some() {
             // The earlier run is from the cache. The result is to blame only if its base can still run.

@@ -50,6 +50,7 @@ struct Scratch {
     copy: Copy,
     runs: Mutex<HashMap<Key, Arc<Run>>>,
     asked: Mutex<Vec<Key>>,
+    turn: tokio::sync::Mutex<()>,
 }
 
 impl Scratch {
@@ -63,7 +64,16 @@ impl Scratch {
             (Home::at(top.path().join("state")), locate(&user, &env).await.unwrap());
         let repo = Repo::open(&home, &folder, &env).await.unwrap();
         let copy = Copy::at(&home, &folder, "checks");
-        Self { top, user, env, repo, copy, runs: Mutex::default(), asked: Mutex::default() }
+        Self {
+            top,
+            user,
+            env,
+            repo,
+            copy,
+            runs: Mutex::default(),
+            asked: Mutex::default(),
+            turn: Default::default(),
+        }
     }
 
     async fn try_case(&self, table: &Table, case: &Case, kind: Kind) -> Result<()> {
@@ -85,7 +95,9 @@ impl Scratch {
         let compare = async || {
             self.asked.lock().unwrap().clear();
             let evidence = verify::compare(&self.repo, self, &before, &after, &checks, &own).await;
-            evidence.map(|evidence| (evidence, self.asked.lock().unwrap().clone()))
+            let mut asked = self.asked.lock().unwrap().clone();
+            asked.sort();
+            evidence.map(|evidence| (evidence, asked))
         };
         let (evidence, asked) = compare().await?;
         ensure!(compare().await? == (evidence.clone(), asked.clone()), "a replay differs");
@@ -111,6 +123,7 @@ impl Scratch {
 
 impl Bench for Scratch {
     async fn run(&self, tree: &Oid, check: &Check, attempt: u32) -> Result<Arc<Run>> {
+        let _its_one_copy = self.turn.lock().await;
         let key = (tree.clone(), check.run.clone(), attempt);
         self.asked.lock().unwrap().push(key.clone());
         if let Some(run) = self.runs.lock().unwrap().get(&key) {
