@@ -132,7 +132,9 @@ pub async fn resume(context: &Context, args: FollowedArgs) -> Result<Exit> {
         before: None,
     };
     let mut saved = context.daemon.connect().await?.goals(&query).await?;
-    saved.retain(|goal| !matches!(goal.state, GoalState::Running | GoalState::Queued));
+    saved.retain(|goal| {
+        goal.paused || !matches!(goal.state, GoalState::Running | GoalState::Queued)
+    });
     context.report(&saved, |saved| match saved.is_empty() {
         true => "This folder has no saved goal.".into(),
         false => format!("{}\n\nGo on with: leadhand resume GOAL", goals::table(saved)),

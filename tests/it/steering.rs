@@ -83,6 +83,7 @@ fn a_pause_lets_a_running_workflow_finish_and_starts_no_other() {
         let (gate, goal) = (world.gate("work"), world.detach());
         gate.reached();
         world.json(&["pause", &goal]);
+        assert_eq!(world.json(&["resume"])[0]["id"], goal, "it is listed while its work finishes");
         gate.open();
         let paused = world.watch(&goal).expect(3).last();
         assert_eq!((&paused["state"], &paused["verified"]), (&json!("paused"), &json!(1)));
