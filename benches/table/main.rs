@@ -4,6 +4,7 @@ mod overhead;
 mod projects;
 mod rig;
 mod scale;
+mod terminal;
 
 use clap::Parser;
 use std::path::PathBuf;
@@ -56,6 +57,11 @@ const ROWS: &[Row] = &[
         "views",
         "What the views read: an event, a plan of 1,000 parts, a log of 100 MB, a diff of 10,000 files",
         scale::views,
+    ),
+    (
+        "terminal",
+        "The terminal view of 500 parts, whose worker has logged 100 MB",
+        terminal::latency,
     ),
 ];
 

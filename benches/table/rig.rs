@@ -9,7 +9,7 @@ use std::{
     time::Instant,
 };
 
-const LEADHAND: &str = env!("CARGO_BIN_EXE_leadhand");
+pub const LEADHAND: &str = env!("CARGO_BIN_EXE_leadhand");
 
 pub const INSTANT_WORKER: &str = r#"echo 1 >"$LEADHAND_PART.txt""#;
 /// Tells the rig that it has started, and then says nothing for as long as the rig lives.
