@@ -71,11 +71,11 @@ impl Actor for Root {
             }
             Message::Scheduler(message) => tell(&context.scheduler, message),
             Message::Inbox(message) => tell(&context.inbox, message),
-            Message::Timetable(message) => state
-                .timetable
-                .iter()
-                .zip([message])
-                .for_each(|(actor, message)| tell(actor, message)),
+            Message::Timetable(message) => {
+                if let Some(timetable) = &state.timetable {
+                    tell(timetable, message);
+                }
+            }
             Message::Rebuild => {}
         }
         Ok(())
